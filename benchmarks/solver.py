@@ -12,7 +12,7 @@ import numpy as np
 from common import load, race, timed
 from sklearn.svm import SVC
 
-from similarities._parallel import count_workers, map_threads
+from similarities.runtime.parallel import count_workers, map_threads
 from simsvc import SimilaritySVC
 from simsvc.multiclass import class_scores, train_pairs
 from simsvc.solvers.sources import Features, Rows

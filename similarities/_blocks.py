@@ -9,10 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from . import _cluster, _processes
-from ._evaluate import Block, PairError, compare_each, evaluate
-from ._output import Output
-from ._parallel import (
+from similarities import _processes
+from similarities._evaluate import Block, PairError, compare_each, evaluate
+from similarities._output import Output
+from similarities._progress import Progress
+from similarities._tiles import Index, Plan, Tile, as_key, compact
+from similarities.measure import Function, Measure
+from similarities.names import as_measure
+from similarities.objects import as_objects, object_array
+from similarities.runtime import cluster
+from similarities.runtime.parallel import (
     blas,
     check_cancelled,
     count_workers,
@@ -21,11 +27,6 @@ from ._parallel import (
     is_nested,
     map_threads,
 )
-from ._progress import Progress
-from ._tiles import Index, Plan, Tile, as_key, compact
-from .measure import Function, Measure
-from .names import as_measure
-from .objects import as_objects, object_array
 
 # Python code is timed for this long before processes are considered.
 PROBE_SECONDS = 0.03
@@ -61,7 +62,7 @@ class Blocks:
         self._mirrored = columns is rows and self.measure.symmetric
         prepared = prepare(self.measure, rows)
         self._prepared = prepared, prepared if columns is rows else prepare(self.measure, columns)
-        self._shipment = _cluster.Shipment(
+        self._shipment = cluster.Shipment(
             (_block_function(self.measure), self.measure._by_pairs, allow_nan, *self._prepared)
         )
 
@@ -141,8 +142,8 @@ class Blocks:
         results: Any
         client = dask_client(self.n_jobs)
         if client is not None and plan.remaining > plan.size:
-            plan.workers = _cluster.cluster_threads(client)
-            results = _cluster.stream(client, evaluate, tasks(), self._shipment)
+            plan.workers = cluster.cluster_threads(client)
+            results = cluster.stream(client, evaluate, tasks(), self._shipment)
         elif self.measure.compiled and not plan.adaptive:
             map_threads(compute, list(plan), self.n_jobs)
             return

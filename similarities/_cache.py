@@ -17,12 +17,12 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from ._atomic import atomic_path
-from ._blocks import Blocks
-from ._fingerprint import DIGEST_BYTES, Fingerprinter
-from ._output import Output, require_disk, reserve
-from ._tiles import LANES, Tile, as_key, cells, compact
-from .measure import Measure
+from similarities._blocks import Blocks
+from similarities._fingerprint import DIGEST_BYTES, Fingerprinter
+from similarities._output import Output, require_disk, reserve
+from similarities._tiles import LANES, Tile, as_key, cells, compact
+from similarities.measure import Measure
+from similarities.runtime.atomic import atomic_path
 
 FORMAT = "similarities cache 1"
 # Finished tiles wait in memory for 2% of the time so far, within these limits, or until they

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ._jit import REORDER, jit
-from .objects import Prepared
+from similarities.objects import Prepared
+from similarities.runtime.jit import REORDER, jit
 
 # |a|² + |b|² − 2a·b errs by a few roundings of |a|² + |b|². A result below this share of that sum
 # has lost too many digits, and is computed again from the differences.

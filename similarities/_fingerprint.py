@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from .measure import Measure
+from similarities.measure import Measure
 
 DIGEST_BYTES = 16
 # Our own code counts by name alone, so that caches outlive releases. When a release corrects the

@@ -9,7 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from ._tiles import LANES, Index, cells
+from similarities._tiles import LANES, Index, cells
+from similarities.runtime.memory import machine_memory
 
 
 class Output:
@@ -61,7 +62,7 @@ class Output:
         size = self.shape[0] * self.shape[1] * dtype.itemsize
         if self.path is not None:
             require_disk(self.path.parent, size)
-        elif size > (memory := _physical_memory()):
+        elif size > (memory := machine_memory()):
             raise ValueError(
                 f"A matrix of {self.shape[0]:,} × {self.shape[1]:,} needs at least "
                 f"{size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB. Write it to "
@@ -83,9 +84,3 @@ def require_disk(folder: Path, size: int) -> None:
             f"The disk of {folder} is too full: the values need at least {size / 1e6:,.1f} MB, "
             f"and {free / 1e6:,.1f} MB are free. Free some space or choose another folder.",
         )
-
-
-def _physical_memory() -> float:
-    if not hasattr(os, "sysconf"):  # Windows does not overcommit, so NumPy fails at once there
-        return np.inf
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .matrix import Ids, ProximityMatrix, numbered, some
+from similarities.matrix import Ids, ProximityMatrix, numbered, some
 
 COLUMNS = ["a", "b", "value", "rater"]
 # The consensus is a dense matrix of float64, which is 3.2 GB at this size.

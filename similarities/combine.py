@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._evaluate import raised
-from .measure import Measure
-from .names import as_measure
-from .objects import Prepared, as_objects, object_array
+from similarities._evaluate import raised
+from similarities.measure import Measure
+from similarities.names import as_measure
+from similarities.objects import Prepared, as_objects, object_array
 
 OPPOSITE = {"similarity": "dissimilarity", "dissimilarity": "similarity", "auto": "auto"}
 # Scaled takes its median among this many objects.
@@ -299,7 +299,7 @@ class Scaled(_Wrapper):
         self.scale = scale
 
     def fit(self, objects: Any) -> Self:
-        from .engine import pairwise
+        from similarities.engine import pairwise
 
         objects = self._seen_by_parts(objects)
         fitted = super().fit(objects)

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .matrix import ProximityMatrix, numbered, some
-from .measure import Measure
-from .objects import Prepared, object_array
+from similarities.matrix import ProximityMatrix, numbered, some
+from similarities.measure import Measure
+from similarities.objects import Prepared, object_array
 
 
 class Lookup(Measure):
@@ -24,6 +24,7 @@ class Lookup(Measure):
     """
 
     compiled = True
+    on_ids = True
     tile_pairs = 2**18
 
     def __init__(self, matrix: Any) -> None:

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from ._evaluate import PairError, checked_block, compare_each
-from ._fit_once import MARK, once
+from similarities._evaluate import PairError, checked_block, compare_each
+from similarities.fit_once import MARK, once
 
 
 class Measure(BaseEstimator):
@@ -30,6 +30,10 @@ class Measure(BaseEstimator):
         Promises that every matrix of it is positive semi-definite, which skips the repair.
     compiled : bool
         Promises that ``block`` releases the GIL, so that threads serve instead of processes.
+    on_vectors : bool
+        Whether the objects are rows of finite numbers, to be checked as scikit-learn checks them.
+    on_ids : bool
+        Whether the objects are only names of stored values, among which NaN is a missing pair.
     tile_pairs : int
         The most pairs that ``block`` is given at once. A measure built on matrix products wants
         about a million.
@@ -39,6 +43,8 @@ class Measure(BaseEstimator):
     symmetric: bool = False
     psd: bool = False
     compiled: bool = False
+    on_vectors: bool = False
+    on_ids: bool = False
     tile_pairs: int = 2**15
 
     # Makes ``numpy.float64(2) * measure`` reach __rmul__.
@@ -96,19 +102,19 @@ class Measure(BaseEstimator):
         return self.pair(a, b)
 
     def __add__(self, other: Any) -> "Measure":
-        from .combine import Sum
+        from similarities.combine import Sum
 
         return Sum.of(self, other) if callable(other) else NotImplemented
 
     def __radd__(self, other: Any) -> "Measure":
-        from .combine import Sum
+        from similarities.combine import Sum
 
         if callable(other):
             return Sum.of(other, self)
         return self if other == 0 else NotImplemented  # the built-in sum() starts from 0
 
     def __mul__(self, other: Any) -> "Measure":
-        from .combine import Product, Sum
+        from similarities.combine import Product, Sum
 
         if isinstance(other, numbers.Real):
             return Sum([self], [float(other)])

@@ -5,7 +5,7 @@ import importlib
 import inspect
 from typing import Any
 
-from .measure import Function, Measure
+from similarities.measure import Function, Measure
 
 # Each of our measures and combinations, with its module, which is imported on first use.
 MEASURES = {
@@ -63,7 +63,7 @@ def _by_name(text: str) -> Measure:
             call = f"{cls.__name__}({', '.join(needed)})"
             raise ValueError(f"A name is not enough for {text!r}. Pass {call}.")
         return cls()
-    from .vectors import VectorDistance, scipy_metrics
+    from similarities.vectors import VectorDistance, scipy_metrics
 
     if key in scipy_metrics():
         return VectorDistance(key)

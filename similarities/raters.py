@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ._equating import Equating, equate
-from ._ratings import Ratings, gather
-from .matrix import ProximityMatrix, some
+from similarities._equating import Equating, equate
+from similarities._ratings import Ratings, gather
+from similarities.matrix import ProximityMatrix, some
 
 DIRECTIONS = {"similarity": 1, "dissimilarity": -1, "auto": 0}
 

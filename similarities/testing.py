@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ._blocks import prepare
-from ._fit_once import MARK, is_settled, settled
-from .matrix import KINDS
-from .measure import Measure
-from .names import as_measure
-from .objects import as_objects
+from similarities._blocks import prepare
+from similarities.fit_once import MARK, is_settled, settled
+from similarities.matrix import KINDS
+from similarities.measure import Measure
+from similarities.names import as_measure
+from similarities.objects import as_objects
 
 __all__ = ["check_measure"]
 

@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial import distance
 
-from .measure import Measure
-from .objects import Prepared, as_objects
+from similarities.measure import Measure
+from similarities.objects import Prepared, as_objects
 
 
 class _OnVectors(Measure):
@@ -21,6 +21,7 @@ class _OnVectors(Measure):
 
     symmetric = True
     compiled = True
+    on_vectors = True
     tile_pairs = 2**20
 
     def prepare(self, objects: np.ndarray) -> Prepared:
@@ -107,7 +108,7 @@ class Gaussian(_OnVectors):
         return math.exp(-((u - v) @ (u - v)) / self._fitted("sigma") ** 2)
 
     def block(self, A: Prepared, B: Prepared) -> np.ndarray:
-        from ._euclidean import squared_distances
+        from similarities._euclidean import squared_distances
 
         X, Y = _matching(A, B)
         width = float(self._fitted("sigma")) ** 2
@@ -137,7 +138,7 @@ class _OfInnerProduct(_OnVectors):
         return float(self._apply(np.array([u @ v]))[0])
 
     def block(self, A: Prepared, B: Prepared) -> np.ndarray:
-        from ._euclidean import inner_products
+        from similarities._euclidean import inner_products
 
         return self._apply(inner_products(*_matching(A, B)))
 
@@ -290,7 +291,7 @@ class VectorDistance(_OnVectors):
         X, Y = _matching(A, B)
         if not self._by_product:
             return self._cdist(X, Y).astype(np.result_type(X, Y), copy=False)
-        from ._euclidean import squared_distances
+        from similarities._euclidean import squared_distances
 
         values = squared_distances(A, B)
         return np.sqrt(values, out=values) if self.metric == "euclidean" else values

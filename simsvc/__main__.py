@@ -1,6 +1,6 @@
 """``python -m simsvc``."""
 
-from .cli import main
+from simsvc.cli import main
 
 if __name__ == "__main__":
     main(prog_name="simsvc")

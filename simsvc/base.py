@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .fitting import Fit
-from .kernel.layout import GivenRows, Layout
-from .labels import align, read_labels
-from .multiclass import class_scores
-from .predictor import MeasuredRows, Predictor
-from .scale.compress import compress, sample, training_rows
-from .training import TrainingSet, is_precomputed
+from simsvc.fitting import Fit
+from simsvc.kernel.layout import GivenRows, Layout
+from simsvc.labels import align, read_labels
+from simsvc.multiclass import class_scores
+from simsvc.predictor import MeasuredRows, Predictor
+from simsvc.scale.compress import compress, sample, training_rows
+from simsvc.training import TrainingSet, is_precomputed
 
 
 class ProximityClassifier(ClassifierMixin, BaseEstimator):

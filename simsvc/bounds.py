@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .recipes import Trained, Workbench
-from .solvers.sources import Features
-from .svc import SimilaritySVC
+from simsvc.recipes import Trained, Workbench
+from simsvc.solvers.sources import Features
+from simsvc.svc import SimilaritySVC
 
 __all__ = [
     "Bounds",

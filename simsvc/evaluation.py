@@ -10,20 +10,19 @@ import pandas as pd
 from sklearn.base import clone
 
 from similarities import Lookup, ProximityMatrix, pairwise
-from similarities._fit_once import has_own_fit
-from similarities._parallel import map_tasks
+from similarities.fit_once import has_own_fit
 from similarities.matrix import Ids, numbered
 from similarities.names import as_measure
-
-from .kernel.channel import fit_channel
-from .kernel.layout import as_matrix, layers, square_ids
-from .labels import align, encode, read_labels
-from .neighbors import predict_by_neighbors
-from .options import as_seed, check_options
-from .search.folds import Split, make_splits
-from .selection import SimilaritySVCCV
-from .svc import SimilaritySVC
-from .training import allows_gaps, is_precomputed, read_objects
+from similarities.runtime.parallel import map_tasks
+from simsvc.kernel.channel import fit_channel
+from simsvc.kernel.layout import as_matrix, layers, square_ids
+from simsvc.labels import align, encode, read_labels
+from simsvc.neighbors import predict_by_neighbors
+from simsvc.options import as_seed, check_options
+from simsvc.search.folds import Split, make_splits
+from simsvc.selection import SimilaritySVCCV
+from simsvc.svc import SimilaritySVC
+from simsvc.training import allows_gaps, is_precomputed, read_objects
 
 OURS = "classifier"
 RIVALS = ("majority class", "tuned k-NN", "unrepaired SVC")

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from .kernel.guard import fit_guard
-from .kernel.report import RepairReport
-from .multiclass import InseparableError, Machines
-from .predictor import Member, Predictor, References
-from .recipes import Recipe, Trained, Workbench, frozen, grouped
+from simsvc.kernel.guard import fit_guard
+from simsvc.kernel.report import RepairReport
+from simsvc.multiclass import InseparableError, Machines
+from simsvc.predictor import Member, Predictor, References
+from simsvc.recipes import Recipe, Trained, Workbench, frozen, grouped
 
 
 @dataclass(frozen=True, eq=False)

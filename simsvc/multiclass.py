@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from similarities._jit import jit
+from similarities.runtime.jit import jit
 from simsvc.solvers.pairs import CONVERGED, INTERCEPT, N_ITER, OBJECTIVE, Pairs
 from simsvc.solvers.problem import InseparableError, Stopping, make_feasible
 from simsvc.solvers.sources import Kernel

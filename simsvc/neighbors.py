@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .kernel.kind import SIMILARITY
-from .predictor import References
-from .recipes import Settings, Workbench
-from .training import TrainingSet
-from .views import View
+from simsvc.kernel.kind import SIMILARITY
+from simsvc.predictor import References
+from simsvc.recipes import Settings, Workbench
+from simsvc.training import TrainingSet
+from simsvc.views import View
 
 MOST_NEIGHBORS = 25
 

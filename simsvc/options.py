@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from similarities.matrix import KINDS
-
-from .kernel.convert import CONVERSIONS
-from .kernel.repair import REPAIRS
-from .kernel.symmetry import RULES
+from simsvc.kernel.convert import CONVERSIONS
+from simsvc.kernel.repair import REPAIRS
+from simsvc.kernel.symmetry import RULES
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "kind": KINDS,

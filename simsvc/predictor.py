@@ -9,13 +9,12 @@ import numpy as np
 from similarities import Measure
 from similarities.engine import Blocks, diagonal
 from similarities.matrix import Ids, numbered, positions
-
-from .kernel.channel import Block, Channel
-from .kernel.convert import Conversion
-from .kernel.layout import GivenRows, Layout
-from .recipes import chunks
-from .training import allows_gaps, read_objects, table_columns, takes_vectors
-from .views import View
+from simsvc.kernel.channel import Block, Channel
+from simsvc.kernel.convert import Conversion
+from simsvc.kernel.layout import GivenRows, Layout
+from simsvc.recipes import chunks
+from simsvc.training import allows_gaps, read_objects, table_columns, takes_vectors
+from simsvc.views import View
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from similarities.names import as_measure
-
-from .recipes import Settings
-from .scale.choice import read_wish
-from .scale.given import given_landmarks
-from .scale.measured import measure_landmarks
-from .scale.memory import REPAIR_COPIES, check_matrices
-from .training import TrainingSet, from_matrix, from_objects, is_precomputed, with_proximities
+from simsvc.recipes import Settings
+from simsvc.scale.choice import read_wish
+from simsvc.scale.given import given_landmarks
+from simsvc.scale.measured import measure_landmarks
+from simsvc.scale.memory import REPAIR_COPIES, check_matrices
+from simsvc.training import TrainingSet, from_matrix, from_objects, is_precomputed, with_proximities
 
 
 def read_training_set(

@@ -9,17 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from similarities.matrix import Ids
-
-from .kernel.channel import Block, Channel, Findings, fit_channel
-from .kernel.convert import Conversion, fit_conversion
-from .kernel.figures import describe
-from .kernel.nystrom import nystrom
-from .kernel.repair import Repair, repairer_for
-from .kernel.report import RepairReport
-from .multiclass import Machines, train_pairs
-from .solvers.sources import Features
-from .training import TrainingSet
-from .views import View
+from simsvc.kernel.channel import Block, Channel, Findings, fit_channel
+from simsvc.kernel.convert import Conversion, fit_conversion
+from simsvc.kernel.figures import describe
+from simsvc.kernel.nystrom import nystrom
+from simsvc.kernel.repair import Repair, repairer_for
+from simsvc.kernel.report import RepairReport
+from simsvc.multiclass import Machines, train_pairs
+from simsvc.solvers.sources import Features
+from simsvc.training import TrainingSet
+from simsvc.views import View
 
 T = TypeVar("T")
 CHUNK_CELLS = 1 << 22

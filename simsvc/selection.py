@@ -8,23 +8,22 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from similarities.names import as_measure
-
-from .base import ProximityClassifier
-from .fitting import fit_recipes
-from .kernel.channel import warn_of_asymmetry
-from .kernel.layout import GivenRows
-from .labels import align
-from .options import as_seed, check_options
-from .predictor import MeasuredRows
-from .reading import read_training_set
-from .recipes import Recipe, Settings, Workbench
-from .search.calibration import Calibration, fit_calibration
-from .search.candidates import Grid, Variant, candidates, vary
-from .search.folds import make_folds, make_splits
-from .search.judges import Judge
-from .search.race import Standings, minimize_risk, race
-from .search.results import cast_votes, measure_weights, parameters, results_table, summarize
-from .training import TrainingSet, is_precomputed, read_objects
+from simsvc.base import ProximityClassifier
+from simsvc.fitting import fit_recipes
+from simsvc.kernel.channel import warn_of_asymmetry
+from simsvc.kernel.layout import GivenRows
+from simsvc.labels import align
+from simsvc.options import as_seed, check_options
+from simsvc.predictor import MeasuredRows
+from simsvc.reading import read_training_set
+from simsvc.recipes import Recipe, Settings, Workbench
+from simsvc.search.calibration import Calibration, fit_calibration
+from simsvc.search.candidates import Grid, Variant, candidates, vary
+from simsvc.search.folds import make_folds, make_splits
+from simsvc.search.judges import Judge
+from simsvc.search.race import Standings, minimize_risk, race
+from simsvc.search.results import cast_votes, measure_weights, parameters, results_table, summarize
+from simsvc.training import TrainingSet, is_precomputed, read_objects
 
 # Asymmetry in fewer than this share of the pairs looks like typos, not like a directed measure.
 STRAY_PAIRS = 0.2

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from .base import ProximityClassifier
-from .fitting import Fit, fit_recipes
-from .kernel.channel import warn_of_asymmetry
-from .kernel.figures import check_ridge
-from .kernel.kind import DISSIMILARITY
-from .options import as_seed, check_options
-from .reading import read_training_set, with_matrices
-from .recipes import Recipe, Settings, Workbench
-from .scale.memory import REPAIR_COPIES, cache_bytes, check_classes
-from .scale.on_demand import OnDemandBench, is_kernel, reads_rows, skips_matrix
-from .training import TrainingSet
-from .views import View
+from simsvc.base import ProximityClassifier
+from simsvc.fitting import Fit, fit_recipes
+from simsvc.kernel.channel import warn_of_asymmetry
+from simsvc.kernel.figures import check_ridge
+from simsvc.kernel.kind import DISSIMILARITY
+from simsvc.options import as_seed, check_options
+from simsvc.reading import read_training_set, with_matrices
+from simsvc.recipes import Recipe, Settings, Workbench
+from simsvc.scale.memory import REPAIR_COPIES, cache_bytes, check_classes
+from simsvc.scale.on_demand import OnDemandBench, is_kernel, reads_rows, skips_matrix
+from simsvc.training import TrainingSet
+from simsvc.views import View
 
 
 class SimilaritySVC(ProximityClassifier):

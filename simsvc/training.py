@@ -8,16 +8,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_array
 
-from similarities import Lookup, Measure, pairwise
-from similarities._fit_once import has_own_fit
+from similarities import Measure, pairwise
+from similarities.fit_once import has_own_fit
 from similarities.matrix import Ids, ProximityMatrix, axis_ids
 from similarities.names import as_measure
 from similarities.objects import as_objects
-from similarities.vectors import _OnVectors as VectorMeasure
-
-from .kernel.channel import Block
-from .kernel.layout import Layout, as_matrix, layers, square_ids, training_part
-from .labels import encode, object_weights, read_labels
+from simsvc.kernel.channel import Block
+from simsvc.kernel.layout import Layout, as_matrix, layers, square_ids, training_part
+from simsvc.labels import encode, object_weights, read_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +160,7 @@ def measured_matrix(X: Any, measure: Any, completing: bool) -> ProximityMatrix:
 
 def allows_gaps(measure: Measure, completing: bool) -> bool:
     """Whether NaN from this measure is a missing pair rather than a failure."""
-    return completing or isinstance(measure, Lookup)
+    return completing or measure.on_ids
 
 
 def read_objects(X: Any, measures: Iterable[Measure]) -> tuple[np.ndarray, Ids | None]:
@@ -177,14 +175,14 @@ def read_objects(X: Any, measures: Iterable[Measure]) -> tuple[np.ndarray, Ids |
     if not len(objects):
         raise ValueError("There are no objects. Pass at least one.")
     names = axis_ids(X.index) if hasattr(X, "iloc") else None
-    if any(isinstance(measure, Lookup) for measure in measures):
+    if any(measure.on_ids for measure in measures):
         names = objects.ravel()
     ids = None if names is None else tuple(map(str, names))
     return objects, ids if ids and len(set(ids)) == len(ids) else None
 
 
 def takes_vectors(measures: Iterable[Measure]) -> bool:
-    return all(isinstance(measure, VectorMeasure) for measure in measures)
+    return all(measure.on_vectors for measure in measures)
 
 
 def table_columns(X: Any) -> Ids | None:

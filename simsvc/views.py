@@ -6,10 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from .kernel.channel import Block, Channel
-from .kernel.convert import distances, origin_and_scale
-from .kernel.kind import DISSIMILARITY
-from .kernel.symmetry import combine
+from simsvc.kernel.channel import Block, Channel
+from simsvc.kernel.convert import distances, origin_and_scale
+from simsvc.kernel.kind import DISSIMILARITY
+from simsvc.kernel.symmetry import combine
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class View:
         fitted = replace(self, units=tuple(units), learn=False)
         if not self.learn:
             return fitted
-        from .mixing import SAMPLE, learn_shares
+        from simsvc.mixing import SAMPLE, learn_shares
 
         chosen = np.random.default_rng(0).permutation(len(codes))[:SAMPLE]
         sample = {k: blocks[k].take(chosen, chosen) for k in self.channels}

@@ -8,11 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._parallel import check_cancelled
-from ..measure import Measure
-from ..objects import as_objects
-from ._lanes import LANES
-from ._pixels import MAX_PIXELS, as_image, flatten_alpha, infer_range, resample, to_grey, to_unit
+from similarities.images._lanes import LANES
+from similarities.images._pixels import (
+    MAX_PIXELS,
+    as_image,
+    flatten_alpha,
+    infer_range,
+    resample,
+    to_grey,
+    to_unit,
+)
+from similarities.measure import Measure
+from similarities.objects import as_objects
+from similarities.runtime.parallel import check_cancelled
 
 _BATCH_PIXELS = 2**16
 _PART_BYTES = 2**20

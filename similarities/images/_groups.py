@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import jit
-from ._lanes import LANES, aligned
+from similarities.images._lanes import LANES, aligned
+from similarities.runtime.jit import jit
 
 SYMMETRIZE: dict[str | None, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "max": np.maximum,

@@ -5,8 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ._base import ImageMeasure
-from ._pixels import as_image, flatten_alpha, infer_range, resample, to_grey, to_unit
+from similarities.images._base import ImageMeasure
+from similarities.images._pixels import (
+    as_image,
+    flatten_alpha,
+    infer_range,
+    resample,
+    to_grey,
+    to_unit,
+)
 
 # Keeps a pixel that is exactly at the threshold outside, however its type rounds it.
 _MARGIN = 1e-6

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from .._jit import REORDER, jit
-from ._base import GreyMeasure
+from similarities.images._base import GreyMeasure
+from similarities.runtime.jit import REORDER, jit
 
 # An overlap with less than this share of its image's variation is taken to be flat.
 _FLAT = 1e-9

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import binary_erosion, distance_transform_edt
 
-from .._jit import REORDER, jit
-from ._groups import SYMMETRIZE
-from ._silhouette import SilhouetteMeasure
+from similarities.images._groups import SYMMETRIZE
+from similarities.images._silhouette import SilhouetteMeasure
+from similarities.runtime.jit import REORDER, jit
 
 
 class _PointSets(SilhouetteMeasure):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import skimage
 
-from .._jit import jit
-from ._groups import both_directions
-from ._lanes import aligned, fma, load, minimum, registers, splat, store
-from ._silhouette import SilhouetteMeasure
+from similarities.images._groups import both_directions
+from similarities.images._lanes import aligned, fma, load, minimum, registers, splat, store
+from similarities.images._silhouette import SilhouetteMeasure
+from similarities.runtime.jit import jit
 
 _ANGLES = 12
 _RINGS = 5  # centred on 1/8, 1/4, 1/2, 1 and 2 times the mean distance between points

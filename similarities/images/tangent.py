@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import skimage
 
-from .._jit import jit
-from ._base import GreyMeasure
-from ._groups import both_directions
-from ._lanes import fma, load, maximum, registers, splat, store
-from ._pixels import background
+from similarities.images._base import GreyMeasure
+from similarities.images._groups import both_directions
+from similarities.images._lanes import fma, load, maximum, registers, splat, store
+from similarities.images._pixels import background
+from similarities.runtime.jit import jit
 
 TRANSFORMATIONS = ("shift", "rotation", "scale", "stretch", "shear", "thickness")
 _TANGENTS = 7  # a shift has two

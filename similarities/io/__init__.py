@@ -1,10 +1,10 @@
 """Reading and writing matrices, labels and objects. See docs/files.md."""
 
-from .labels import read_labels
-from .objects import ObjectSet, read_objects
-from .options import FORMATS
-from .reading import read_matrix, read_ratings
-from .writing import write_matrix, write_table
+from similarities.io.labels import read_labels
+from similarities.io.objects import ObjectSet, read_objects
+from similarities.io.options import FORMATS
+from similarities.io.reading import read_matrix, read_ratings
+from similarities.io.writing import write_matrix, write_table
 
 __all__ = [
     "FORMATS",

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..matrix import KINDS, ProximityMatrix, some
-from . import limits
-from .names import LABEL_NAME, is_named, tidy
-from .numbers import as_text
-from .options import option
-from .triangles import mirrored
-from .variables import Variable, list_variables
+from similarities.io import limits
+from similarities.io.names import LABEL_NAME, is_named, tidy
+from similarities.io.numbers import as_text
+from similarities.io.options import option
+from similarities.io.triangles import mirrored
+from similarities.io.variables import Variable, list_variables
+from similarities.matrix import KINDS, ProximityMatrix, some
 
 Variables = dict[str, Variable]
 _ID_VARIABLES = ("ids", "names", "id")

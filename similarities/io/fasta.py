@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from . import limits
-from .names import tidy
-from .text import read_lines
+from similarities.io import limits
+from similarities.io.names import tidy
+from similarities.io.text import read_lines
 
 SUFFIXES = (".fasta", ".fa", ".fas", ".fna", ".faa")
 _NOT_A_SYMBOL = re.compile(r"[^A-Za-z0-9*.?=_-]")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..matrix import some
-from . import limits
-from .names import ID_NAME, is_named, key, unescape
-from .numbers import BLANK, NUMBER, UNSURE, WORD, Spelling, as_text
-from .options import Column, option
+from similarities.io import limits
+from similarities.io.names import ID_NAME, is_named, key, unescape
+from similarities.io.numbers import BLANK, NUMBER, UNSURE, WORD, Spelling, as_text
+from similarities.io.options import Column, option
+from similarities.matrix import some
 
 # Titles and the header are looked for in this many rows.
 TOP_ROWS = 30

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from . import limits
-from .names import tidy
-from .options import about, parsing
+from similarities.io import limits
+from similarities.io.names import tidy
+from similarities.io.options import about, parsing
 
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "PPM", "WEBP")
 SUFFIXES = (

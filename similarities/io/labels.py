@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..matrix import some
-from . import arrays, libsvm, text
-from .grid import TOP_ROWS, Grid
-from .names import (
+from similarities.io import arrays, libsvm, text
+from similarities.io.grid import TOP_ROWS, Grid
+from similarities.io.names import (
     ID_NAME,
     LABEL_NAME,
     SUMMARY_NAME,
@@ -20,9 +19,10 @@ from .names import (
     tidy,
     warn_of_lookalikes,
 )
-from .numbers import MISSING, NUMBER, WORD
-from .options import Column, FilePath, Options, about, option
-from .sources import ARRAY_FORMATS, find_format, open_grid
+from similarities.io.numbers import MISSING, NUMBER, WORD
+from similarities.io.options import Column, FilePath, Options, about, option
+from similarities.io.sources import ARRAY_FORMATS, find_format, open_grid
+from similarities.matrix import some
 
 Labels = tuple[Sequence[str | None], Sequence[str] | None]
 NO_LABEL_COLUMN = "there is no column of labels"

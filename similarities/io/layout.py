@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .grid import TOP_ROWS, Grid
-from .names import ID_NAME, LABEL_NAME, is_named, is_numbering, key
-from .numbers import BLANK, MISSING, NUMBER, UNSURE, WORD
-from .options import Options, option
-from .triangles import has_plain_diagonal, staircase
+from similarities.io.grid import TOP_ROWS, Grid
+from similarities.io.names import ID_NAME, LABEL_NAME, is_named, is_numbering, key
+from similarities.io.numbers import BLANK, MISSING, NUMBER, UNSURE, WORD
+from similarities.io.options import Options, option
+from similarities.io.triangles import has_plain_diagonal, staircase
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import TextIO
 
 import numpy as np
 
-from ..matrix import ProximityMatrix
-from . import limits
-from .text import read_lines
+from similarities.io import limits
+from similarities.io.text import read_lines
+from similarities.matrix import ProximityMatrix
 
 _START = re.compile(r"\s*(?:(\S+)\s+)?0:(\S+)(.*)")
 _FIELDS = re.compile(r"(?:\s+[0-9]{1,18}:[^\s:]+)++\s*")

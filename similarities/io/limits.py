@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from .options import parsing
+from similarities.io.options import parsing
 
 MAX_OBJECTS = 1_000_000
 MAX_VALUES = 1_000_000_000

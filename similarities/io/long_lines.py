@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._parallel import map_threads
-from .numbers import BLANK, MISSING, NUMBER
+from similarities.io.numbers import BLANK, MISSING, NUMBER
+from similarities.runtime.parallel import map_threads
 
 Line = tuple[int, str]
 Cells = tuple[np.ndarray, np.ndarray]  # types and values

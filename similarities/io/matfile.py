@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import limits
-from .options import parsing
+from similarities.io import limits
+from similarities.io.options import parsing
 
 # The codes of the level 5 format, as in scipy.io.matlab.
 _MATRIX, _COMPRESSED = 14, 15

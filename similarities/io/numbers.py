@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .names import strip
+from similarities.io.names import strip
 
 # What a cell holds. UNSURE is a number such as 1,234 whose mark the file does not explain.
 BLANK, MISSING, WORD, NUMBER, UNSURE = range(5)

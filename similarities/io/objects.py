@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..matrix import some
-from ..objects import as_objects
-from . import fasta, images, series, text
-from .names import warn_of_lookalikes
-from .options import Column, FilePath, Options, about, check_choice
-from .sources import check_file, find_format, open_grid
+from similarities.io import fasta, images, series, text
+from similarities.io.names import warn_of_lookalikes
+from similarities.io.options import Column, FilePath, Options, about, check_choice
+from similarities.io.sources import check_file, find_format, open_grid
+from similarities.matrix import some
+from similarities.objects import as_objects
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,13 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..matrix import ProximityMatrix
-from . import limits
-from .grid import TOP_ROWS, Grid
-from .names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, key, warn_of_lookalikes
-from .numbers import MISSING, NUMBER, UNSURE, WORD
-from .options import Options, option
-from .triangles import mirrored
+from similarities.io import limits
+from similarities.io.grid import TOP_ROWS, Grid
+from similarities.io.names import (
+    ID_NAME,
+    LABEL_NAME,
+    SUMMARY_NAME,
+    is_named,
+    key,
+    warn_of_lookalikes,
+)
+from similarities.io.numbers import MISSING, NUMBER, UNSURE, WORD
+from similarities.io.options import Options, option
+from similarities.io.triangles import mirrored
+from similarities.matrix import ProximityMatrix
 
 _SIDES = [
     ("a", "b"),

@@ -6,12 +6,12 @@ from typing import TextIO
 
 import numpy as np
 
-from ..matrix import ProximityMatrix
-from . import limits
-from .names import tidy
-from .options import option
-from .text import read_lines
-from .triangles import mirrored
+from similarities.io import limits
+from similarities.io.names import tidy
+from similarities.io.options import option
+from similarities.io.text import read_lines
+from similarities.io.triangles import mirrored
+from similarities.matrix import ProximityMatrix
 
 # The columns that row i of n holds.
 _SHAPES = {

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..matrix import ProximityMatrix, numbered
-from . import arrays, libsvm, phylip
-from .layout import find_layout, is_plainly_a_table
-from .options import Column, FilePath, Options, about
-from .pairs import find_pairs, matrix_from_pairs, ratings_from_pairs
-from .sources import ARRAY_FORMATS, find_format, open_grid
-from .tables import matrix_from_table
+from similarities.io import arrays, libsvm, phylip
+from similarities.io.layout import find_layout, is_plainly_a_table
+from similarities.io.options import Column, FilePath, Options, about
+from similarities.io.pairs import find_pairs, matrix_from_pairs, ratings_from_pairs
+from similarities.io.sources import ARRAY_FORMATS, find_format, open_grid
+from similarities.io.tables import matrix_from_table
+from similarities.matrix import ProximityMatrix, numbered
 
 
 class Form(NamedTuple):

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..matrix import numbered
-from . import limits
-from .grid import Grid
-from .labels import label_texts
-from .layout import find_header, possible_headers
-from .names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, is_numbering
-from .numbers import NUMBER, UNSURE
-from .options import Options, option
-from .tables import holds_spoiled_numbers, refuse_repeats
+from similarities.io import limits
+from similarities.io.grid import Grid
+from similarities.io.labels import label_texts
+from similarities.io.layout import find_header, possible_headers
+from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, is_numbering
+from similarities.io.numbers import NUMBER, UNSURE
+from similarities.io.options import Options, option
+from similarities.io.tables import holds_spoiled_numbers, refuse_repeats
+from similarities.matrix import numbered
 
 
 def read(

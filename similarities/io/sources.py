@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import text
-from .grid import Grid
-from .options import FORMATS, Options, about, check_choice, option
+from similarities.io import text
+from similarities.io.grid import Grid
+from similarities.io.options import FORMATS, Options, about, check_choice, option
 
 ARRAY_FORMATS = ("npy", "npz", "mat")
 _BY_SUFFIX = {".xlsx": "xlsx", ".xlsm": "xlsx", ".npy": "npy", ".npz": "npz", ".mat": "mat"}
@@ -64,7 +64,7 @@ def open_grid(path: Path, format: str, options: Options, *, labels: bool = False
     if format != "xlsx":
         yield text.read_grid(path, options, spaces=not labels)
         return
-    from . import workbooks
+    from similarities.io import workbooks
 
     title, rows = workbooks.read_sheet(path, options, labels=labels)
     with about(f"sheet {title!r}"):

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..matrix import ProximityMatrix
-from . import limits
-from .grid import Grid
-from .layout import Layout
-from .names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, key
-from .numbers import BLANK, NUMBER, WORD
-from .options import Options, option
-from .triangles import compares_with_itself, mirrored, square_up, staircase
+from similarities.io import limits
+from similarities.io.grid import Grid
+from similarities.io.layout import Layout
+from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, key
+from similarities.io.numbers import BLANK, NUMBER, WORD
+from similarities.io.options import Options, option
+from similarities.io.triangles import compares_with_itself, mirrored, square_up, staircase
+from similarities.matrix import ProximityMatrix
 
 # "5 km", "ca. 3", "<0.1" and "#REF!" are spoiled values rather than labels.
 _SPOILED_NUMBER = re.compile(r"^#|(^|[\s<>~≈($€£])[-+−]?\d")

@@ -7,11 +7,11 @@ from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 
-from . import limits
-from .grid import TOP_ROWS, Grid, Row
-from .long_lines import Middle, with_middles
-from .numbers import NUMBER, Spelling
-from .options import Options, option
+from similarities.io import limits
+from similarities.io.grid import TOP_ROWS, Grid, Row
+from similarities.io.long_lines import Middle, with_middles
+from similarities.io.numbers import NUMBER, Spelling
+from similarities.io.options import Options, option
 
 Lines = Iterator[tuple[int, str]]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..matrix import ProximityMatrix
-from . import limits
-from .options import option
+from similarities.io import limits
+from similarities.io.options import option
+from similarities.matrix import ProximityMatrix
 
 
 def mirrored(matrix: ProximityMatrix) -> ProximityMatrix:

@@ -9,9 +9,9 @@ from typing import IO
 
 import numpy as np
 
-from . import limits
-from .matfile import check_mat_file
-from .options import parsing
+from similarities.io import limits
+from similarities.io.matfile import check_mat_file
+from similarities.io.options import parsing
 
 
 @dataclass(frozen=True)

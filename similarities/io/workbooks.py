@@ -10,12 +10,12 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-from ..matrix import some
-from . import limits
-from .grid import TOP_ROWS, Grid, Row
-from .names import LABEL_NAME, escape, is_named
-from .numbers import NUMBER, Spelling
-from .options import Options, option, parsing
+from similarities.io import limits
+from similarities.io.grid import TOP_ROWS, Grid, Row
+from similarities.io.names import LABEL_NAME, escape, is_named
+from similarities.io.numbers import NUMBER, Spelling
+from similarities.io.options import Options, option, parsing
+from similarities.matrix import some
 
 Cells = list[str | float]
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767

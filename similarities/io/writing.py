@@ -8,12 +8,12 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from .._atomic import atomic_path
-from ..matrix import ProximityMatrix, axis_ids, numbered, positions
-from . import arrays, libsvm, phylip
-from .names import LABEL_NAME, escape, is_named, tidy
-from .options import FORMATS, FilePath, about
-from .sources import ARRAY_FORMATS
+from similarities.io import arrays, libsvm, phylip
+from similarities.io.names import LABEL_NAME, escape, is_named, tidy
+from similarities.io.options import FORMATS, FilePath, about
+from similarities.io.sources import ARRAY_FORMATS
+from similarities.matrix import ProximityMatrix, axis_ids, numbered, positions
+from similarities.runtime.atomic import atomic_path
 
 _BY_SUFFIX = {f".{format}": format for format in FORMATS if format != "table"} | {
     ".txt": "tsv",
@@ -38,7 +38,7 @@ def save_table(path: FilePath, header: Sequence[str], rows: Sequence[Sequence[An
     suffix = Path(path).suffix.lower()
     with atomic_path(path) as temporary, about(f"Cannot write {path}"):
         if suffix == ".xlsx":
-            from . import workbooks
+            from similarities.io import workbooks
 
             cells = [[c if type(c) is float else str(c) for c in row] for row in (header, *rows)]
             texts = (cell for row in cells for cell in row if isinstance(cell, str))
@@ -136,7 +136,7 @@ def _write(path: Path, format: str, matrix: ProximityMatrix, labels: list[str] |
         arrays.write(path, format, matrix, labels)
         return
     if format == "xlsx":
-        from . import workbooks
+        from similarities.io import workbooks
 
         texts = (*(matrix.row_ids or ()), *(matrix.column_ids or ()), *(labels or ()))
         workbooks.check_fits(matrix.shape, texts)

@@ -1,7 +1,7 @@
 """Dissimilarities between time series."""
 
-from .defaults import default_measures
-from .elastic import DTW, MSM
-from .summaries import IntervalQuantiles
+from similarities.series.defaults import default_measures
+from similarities.series.elastic import DTW, MSM
+from similarities.series.summaries import IntervalQuantiles
 
 __all__ = ["DTW", "MSM", "IntervalQuantiles", "default_measures"]

@@ -9,7 +9,7 @@ to spare that loop the test for negative ones.
 
 import numpy as np
 
-from .._jit import jit
+from similarities.runtime.jit import jit
 
 LANES = 32
 STEP = np.uint64(LANES)

@@ -1,8 +1,8 @@
 """The measures to combine when nothing is known about the series."""
 
-from ..measure import Measure
-from .elastic import DTW, MSM
-from .summaries import IntervalQuantiles
+from similarities.measure import Measure
+from similarities.series.elastic import DTW, MSM
+from similarities.series.summaries import IntervalQuantiles
 
 
 def default_measures() -> list[Measure]:

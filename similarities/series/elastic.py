@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._lanes import align
-from .._ragged import Ragged
-from ..measure import Measure
-from ..objects import as_objects
-from . import _recurrences
-from ._input import check_channels, pack_series
+from similarities._lanes import align
+from similarities._ragged import Ragged
+from similarities.measure import Measure
+from similarities.objects import as_objects
+from similarities.series import _recurrences
+from similarities.series._input import check_channels, pack_series
 
 
 class _Elastic(Measure):

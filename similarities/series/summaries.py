@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..measure import Measure
-from ._input import LAYOUT, pack_series
+from similarities.measure import Measure
+from similarities.series._input import LAYOUT, pack_series
 
 PARTS = (2, 4, 8)
 LEVELS = 64

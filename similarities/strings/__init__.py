@@ -1,7 +1,7 @@
 """Measures for strings: text, DNA and proteins."""
 
-from .alignment import LocalAlignment
-from .levenshtein import Levenshtein
-from .spectrum import Spectrum
+from similarities.strings.alignment import LocalAlignment
+from similarities.strings.levenshtein import Levenshtein
+from similarities.strings.spectrum import Spectrum
 
 __all__ = ["Levenshtein", "LocalAlignment", "Spectrum"]

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import jit
-from .._lanes import align
-from .._ragged import Ragged
-from ..measure import Measure
-from ._input import as_sequences
-from ._tables import read_table
+from similarities._lanes import align
+from similarities._ragged import Ragged
+from similarities.measure import Measure
+from similarities.runtime.jit import jit
+from similarities.strings._input import as_sequences
+from similarities.strings._tables import read_table
 
 LANES = 32
 STEP = np.uint64(LANES)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from rapidfuzz import distance, process
 
-from ..measure import Measure
-from ..objects import as_objects
-from ._input import as_sequences
+from similarities.measure import Measure
+from similarities.objects import as_objects
+from similarities.strings._input import as_sequences
 
 # RapidFuzz handles rows up to this length several at a time, so long rows do better as columns.
 SHORT = 64

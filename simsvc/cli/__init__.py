@@ -1,5 +1,5 @@
 """The ``simsvc`` command. Nothing heavy is imported before a command runs."""
 
-from .commands import main
+from simsvc.cli.commands import main
 
 __all__ = ["main"]

@@ -9,14 +9,13 @@ import simsvc
 from similarities import ProximityMatrix
 from similarities.io.writing import format_for
 from similarities.matrix import some
-
-from . import new_rows, sections
-from .console import note
-from .data import Options
-from .inputs import objects_in, read
-from .keywords import KERNEL, for_estimator
-from .measures import find_measures
-from .output import Outcome, write_table
+from simsvc.cli import new_rows, sections
+from simsvc.cli.console import note
+from simsvc.cli.data import Options
+from simsvc.cli.inputs import objects_in, read
+from simsvc.cli.keywords import KERNEL, for_estimator
+from simsvc.cli.measures import find_measures
+from simsvc.cli.output import Outcome, write_table
 
 
 def diagnose(options: Options) -> Outcome:

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from . import flags
-from .console import friendly
+from simsvc.cli import flags
+from simsvc.cli.console import friendly
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

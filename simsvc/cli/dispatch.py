@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from similarities._atomic import writable
-
-from . import actions
-from .data import Options
-from .keywords import no_effect
-from .output import show
+from similarities.runtime.atomic import writable
+from simsvc.cli import actions
+from simsvc.cli.data import Options
+from simsvc.cli.keywords import no_effect
+from simsvc.cli.output import show
 
 INPUTS = ("matrix", "objects", "labels", "model", "against", "reverse")
 OUTPUTS = ("output", "html", "predictions")

@@ -18,11 +18,10 @@ from similarities.io import ObjectSet, fasta, images
 from similarities.io import options as io
 from similarities.io.reading import Form, read_with_form
 from similarities.matrix import Ids, numbered, some
-
-from . import labels
-from .console import note
-from .data import Data, Options
-from .keywords import for_reader, no_effect, warn_of_unused
+from simsvc.cli import labels
+from simsvc.cli.console import note
+from simsvc.cli.data import Data, Options
+from simsvc.cli.keywords import for_reader, no_effect, warn_of_unused
 
 
 def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data:

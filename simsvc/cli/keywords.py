@@ -6,7 +6,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from .data import Options
+from simsvc.cli.data import Options
 
 KERNEL = ("kind", "missing", "symmetrize", "normalize", "conversion", "gamma", "repair")
 # For each flag that describes a file: the ways of storing it, and the layouts, that it is for.

@@ -15,10 +15,9 @@ from similarities.io.labels import NO_LABEL_COLUMN
 from similarities.io.reading import Form
 from similarities.io.sources import find_format
 from similarities.matrix import Ids, some
-
-from .console import note
-from .data import Options
-from .keywords import for_reader, shares_table, warn_of_unused
+from simsvc.cli.console import note
+from simsvc.cli.data import Options
+from simsvc.cli.keywords import for_reader, shares_table, warn_of_unused
 
 Labels = Sequence[str | None]
 PLACEHOLDER = re.compile(r"\?+|-+|n/?a|nan|null|unknown|unlabell?ed", re.IGNORECASE)

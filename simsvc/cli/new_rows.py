@@ -7,10 +7,9 @@ import numpy as np
 
 from similarities import ProximityMatrix
 from similarities.matrix import Ids, numbered, some
-
-from .console import note
-from .data import Options
-from .inputs import matrix_in, row_ids
+from simsvc.cli.console import note
+from simsvc.cli.data import Options
+from simsvc.cli.inputs import matrix_in, row_ids
 
 
 def read(options: Options, classifier: Any) -> tuple[ProximityMatrix, Ids, Options]:

@@ -8,12 +8,11 @@ from typing import Any
 import click
 import numpy as np
 
-from similarities._atomic import atomic_path
 from similarities.io.writing import save_table
-
-from ..kernel.report import RepairReport
-from .console import note
-from .sections import Section, Table
+from similarities.runtime.atomic import atomic_path
+from simsvc.cli.console import note
+from simsvc.cli.sections import Section, Table
+from simsvc.kernel.report import RepairReport
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ def show(outcome: Outcome, command: str, options: dict[str, Any]) -> None:
     elif not outcome.quiet:
         click.echo("\n\n".join(part.text for part in outcome.sections))
     if "html" in options:
-        from .page import render
+        from simsvc.cli.page import render
 
         _write(render(outcome, command, options), options["html"])
 

@@ -12,8 +12,8 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from .. import plots
-from .output import Outcome
+from simsvc import plots
+from simsvc.cli.output import Outcome
 
 MOST_ROWS = 1000
 

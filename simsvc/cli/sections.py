@@ -12,11 +12,10 @@ import pandas as pd
 from similarities import ProximityMatrix
 from similarities.io import write_table
 from similarities.matrix import some
-
-from ..evaluation import Evaluation
-from ..kernel.report import RepairReport, as_text
-from .console import reword
-from .data import Data
+from simsvc.cli.console import reword
+from simsvc.cli.data import Data
+from simsvc.evaluation import Evaluation
+from simsvc.kernel.report import RepairReport, as_text
 
 
 @dataclass(frozen=True)

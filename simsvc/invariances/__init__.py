@@ -4,8 +4,8 @@ Each function returns a list of transforms, and each transform makes one copy of
 Lists can be added or nested, and may hold any function of one object.
 """
 
-from .base import Transform
-from .images import (
+from simsvc.invariances.base import Transform
+from simsvc.invariances.images import (
     Flip,
     Rotation,
     Scale,
@@ -19,7 +19,14 @@ from .images import (
     shifts,
     thicknesses,
 )
-from .series import SeriesScale, SeriesShift, SeriesWarp, series_scales, series_shifts, series_warps
+from simsvc.invariances.series import (
+    SeriesScale,
+    SeriesShift,
+    SeriesWarp,
+    series_scales,
+    series_shifts,
+    series_warps,
+)
 
 # A model file names a transform by its key here, and describes it by get_params().
 TRANSFORMS: dict[str, type[Transform]] = {

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import skimage  # loads its parts on first use
 
-from .base import Transform, positive
+from simsvc.invariances.base import Transform, positive
 
 Shape = Sequence[int] | None
 Fill = float | str | None

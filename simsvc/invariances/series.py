@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Transform, positive
+from simsvc.invariances.base import Transform, positive
 
 
 @dataclass(frozen=True, repr=False)

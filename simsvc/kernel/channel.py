@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from similarities.matrix import Ids, numbered, some
-
-from .kind import SIMILARITY, decide_kind
-from .scan import is_plain, sample_cells
-from .symmetry import Asymmetry, measure_asymmetry, mirror, triangle_filler
+from simsvc.kernel.kind import SIMILARITY, decide_kind
+from simsvc.kernel.scan import is_plain, sample_cells
+from simsvc.kernel.symmetry import Asymmetry, measure_asymmetry, mirror, triangle_filler
 
 if TYPE_CHECKING:
     from similarities.completion import Completion

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .kind import SIMILARITY
+from simsvc.kernel.kind import SIMILARITY
 
 # These take an object's row of proximities as its features, so they are PSD by construction.
 SPACES = ("space", "laplacian_space", "gaussian_space")

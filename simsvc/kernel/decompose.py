@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import linalg
 
-from similarities._jit import jit
+from similarities.runtime.jit import jit
 
 # Up to this size it is not worth loading compiled code.
 BRIEF = 250

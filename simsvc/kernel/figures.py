@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from . import spectrum
-from .channel import Findings
-from .convert import Conversion
-from .decompose import eigh
-from .kind import SIMILARITY
-from .repair import Repair, Repairer
-from .report import RepairReport
+from simsvc.kernel import spectrum
+from simsvc.kernel.channel import Findings
+from simsvc.kernel.convert import Conversion
+from simsvc.kernel.decompose import eigh
+from simsvc.kernel.kind import SIMILARITY
+from simsvc.kernel.repair import Repair, Repairer
+from simsvc.kernel.report import RepairReport
 
 TRIPLES = 20_000
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .channel import Channel
-from .kind import DISSIMILARITY
-from .scan import sample_cells
-from .symmetry import triangle_filler
+from simsvc.kernel.channel import Channel
+from simsvc.kernel.kind import DISSIMILARITY
+from simsvc.kernel.scan import sample_cells
+from simsvc.kernel.symmetry import triangle_filler
 
 OVERRIDE = "If the block is right as it is, set check_rows=False."
 PROFILE_ROWS = 32

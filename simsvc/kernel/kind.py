@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from .scan import CELLS, sample_cells
+from simsvc.kernel.scan import CELLS, sample_cells
 
 SIMILARITY, DISSIMILARITY = "similarity", "dissimilarity"
 LABEL_SAMPLE = 300

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
-
-from ..labels import align
-from .channel import Block, Channel, restore_training_rows
-from .guard import Guard
+from simsvc.kernel.channel import Block, Channel, restore_training_rows
+from simsvc.kernel.guard import Guard
+from simsvc.labels import align
 
 
 def as_matrix(X: Any) -> ProximityMatrix:

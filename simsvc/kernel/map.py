@@ -7,18 +7,17 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from similarities.matrix import ProximityMatrix
-
-from ..labels import align, encode, read_labels
-from ..options import as_seed, check_options
-from ..training import measured_matrix
-from .channel import fit_channel, warn_of_asymmetry
-from .convert import fit_conversion
-from .figures import check_ridge, describe
-from .guard import fit_guard
-from .layout import Layout, as_matrix, square_ids
-from .repair import repairer_for
-from .report import RepairReport
-from .symmetry import combine
+from simsvc.kernel.channel import fit_channel, warn_of_asymmetry
+from simsvc.kernel.convert import fit_conversion
+from simsvc.kernel.figures import check_ridge, describe
+from simsvc.kernel.guard import fit_guard
+from simsvc.kernel.layout import Layout, as_matrix, square_ids
+from simsvc.kernel.repair import repairer_for
+from simsvc.kernel.report import RepairReport
+from simsvc.kernel.symmetry import combine
+from simsvc.labels import align, encode, read_labels
+from simsvc.options import as_seed, check_options
+from simsvc.training import measured_matrix
 
 
 class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from . import spectrum
-from .repair import Repair, Repairer
+from simsvc.kernel import spectrum
+from simsvc.kernel.repair import Repair, Repairer
 
 # More features than this are kept in float32.
 WIDE_CELLS = 1 << 23

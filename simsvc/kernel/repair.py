@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from . import spectrum
-from .convert import SPACES, Conversion
-from .kind import SIMILARITY
-from .scan import sample_cells
+from simsvc.kernel import spectrum
+from simsvc.kernel.convert import SPACES, Conversion
+from simsvc.kernel.kind import SIMILARITY
+from simsvc.kernel.scan import sample_cells
 
 REPAIRS = ("clip", "flip", "ridge", "none")
 # Above this many objects, clip and flip take the low-rank form.

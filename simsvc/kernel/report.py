@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .symmetry import Cell
+from simsvc.kernel.symmetry import Cell
 
 # A ridge above this share of the kernel's mean diagonal makes it another problem.
 LARGE_RIDGE = 0.25

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from similarities._jit import REORDER, jit
-from similarities._parallel import map_threads
+from similarities.runtime.jit import REORDER, jit
+from similarities.runtime.parallel import map_threads
 
 CELLS = 2048
 CELLS_PER_TASK = 1 << 21

@@ -6,9 +6,8 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import ArpackError, eigsh
 
-from similarities._parallel import check_cancelled
-
-from .decompose import eigh
+from similarities.runtime.parallel import check_cancelled
+from simsvc.kernel.decompose import eigh
 
 BLOCK = 256
 # The low-rank form grows until it misses no more than this share of the Frobenius norm.

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from similarities.matrix import Ids
-
-from .scan import rounding
+from simsvc.kernel.scan import rounding
 
 RULES = ("mean", "min", "max")
 TILE = 256

@@ -5,9 +5,9 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from .archive import Damaged, create_archive, open_archive
-from .estimators import read_model, write_model
-from .handback import Returned
+from simsvc.persistence.archive import Damaged, create_archive, open_archive
+from simsvc.persistence.estimators import read_model, write_model
+from simsvc.persistence.handback import Returned
 
 __all__ = ["load", "save"]
 

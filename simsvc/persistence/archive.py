@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from similarities._atomic import atomic_path
+from similarities.runtime.atomic import atomic_path
 
 FORMAT, VERSION, DOCUMENT = "simsvc-model", 1, "model.json"
 MAX_UNPACKED_BYTES = 8 * 2**30

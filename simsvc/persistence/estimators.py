@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ..invariances.base import named
-from ..kernel.layout import Layout
-from ..kernel.map import KernelMap
-from ..predictor import Predictor
-from ..selection import SimilaritySVCCV
-from ..svc import SimilaritySVC
-from ..training import is_precomputed
-from ..virtual.estimator import VirtualSVC
-from .archive import ArchiveReader, ArchiveWriter, Damaged, reading
-from .handback import Returned, read_with_gaps, take_back, write_with_gaps
-from .references import Origins, read_references, write_references
-from .values import Foreign, decode, encode
+from simsvc.invariances.base import named
+from simsvc.kernel.layout import Layout
+from simsvc.kernel.map import KernelMap
+from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, Damaged, reading
+from simsvc.persistence.handback import Returned, read_with_gaps, take_back, write_with_gaps
+from simsvc.persistence.references import Origins, read_references, write_references
+from simsvc.persistence.values import Foreign, decode, encode
+from simsvc.predictor import Predictor
+from simsvc.selection import SimilaritySVCCV
+from simsvc.svc import SimilaritySVC
+from simsvc.training import is_precomputed
+from simsvc.virtual.estimator import VirtualSVC
 
 ESTIMATORS = {cls.__name__: cls for cls in (SimilaritySVC, SimilaritySVCCV, VirtualSVC, KernelMap)}
 # Each estimator's state, by the name that the format gives it: the attribute without underscores.

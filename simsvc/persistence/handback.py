@@ -7,10 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from similarities import Measure, pairwise
-from similarities._fit_once import MARK, is_settled, settled
-
-from .archive import ArchiveReader, ArchiveWriter, Unfitted
-from .values import decode, encode, foreign_parts
+from similarities.fit_once import MARK, is_settled, settled
+from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, Unfitted
+from simsvc.persistence.values import decode, encode, foreign_parts
 
 PROBE_ROWS, PROBE_COLUMNS = 8, 4
 

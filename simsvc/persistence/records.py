@@ -7,19 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from similarities.completion import Completion
-
-from ..kernel.channel import Channel
-from ..kernel.convert import Conversion
-from ..kernel.guard import Guard
-from ..kernel.layout import Layout
-from ..kernel.repair import Repair
-from ..kernel.report import RepairReport
-from ..kernel.symmetry import Cell
-from ..predictor import Member
-from ..scale.compress import Compression
-from ..search.calibration import Calibration
-from ..search.candidates import Variant
-from ..views import View
+from simsvc.kernel.channel import Channel
+from simsvc.kernel.convert import Conversion
+from simsvc.kernel.guard import Guard
+from simsvc.kernel.layout import Layout
+from simsvc.kernel.repair import Repair
+from simsvc.kernel.report import RepairReport
+from simsvc.kernel.symmetry import Cell
+from simsvc.predictor import Member
+from simsvc.scale.compress import Compression
+from simsvc.search.calibration import Calibration
+from simsvc.search.candidates import Variant
+from simsvc.views import View
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,8 @@ from sklearn.base import clone
 from similarities import Measure
 from similarities.names import as_measure
 from similarities.objects import as_objects, object_array
-
-from ..predictor import References
-from ..virtual.copies import THEN, Transforms, make_copies
-from .archive import ArchiveReader, ArchiveWriter, reading
-from .handback import (
+from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, reading
+from simsvc.persistence.handback import (
     PROBE_ROWS,
     NotStored,
     Returned,
@@ -26,7 +23,9 @@ from .handback import (
     with_slack,
     write_with_gaps,
 )
-from .values import decode, encode, foreign_parts
+from simsvc.persistence.values import decode, encode, foreign_parts
+from simsvc.predictor import References
+from simsvc.virtual.copies import THEN, Transforms, make_copies
 
 
 @dataclass(frozen=True, eq=False)

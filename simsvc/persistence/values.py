@@ -10,10 +10,9 @@ import numpy as np
 from similarities import Lookup, ProximityMatrix
 from similarities.names import MEASURES, measure_class
 from similarities.objects import object_array
-
-from ..invariances import TRANSFORMS
-from .archive import ArchiveReader
-from .records import RECORDS
+from simsvc.invariances import TRANSFORMS
+from simsvc.persistence.archive import ArchiveReader
+from simsvc.persistence.records import RECORDS
 
 COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 RECORD_NAMES = {record.holder: name for name, record in RECORDS.items()}

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from sklearn import model_selection
 from sklearn.utils import get_tags
 
-from ..kernel.layout import as_matrix, square_ids
-from ..labels import encode, read_labels
-from ..training import read_objects
-from ._style import axes, text
+from simsvc.kernel.layout import as_matrix, square_ids
+from simsvc.labels import encode, read_labels
+from simsvc.plots._style import axes, text
+from simsvc.training import read_objects
 
 
 def learning_curve(

@@ -11,18 +11,17 @@ from scipy.sparse.linalg import eigsh
 
 from similarities import ProximityMatrix
 from similarities.matrix import Ids
-
-from ..kernel.channel import fit_channel
-from ..kernel.convert import fit_conversion
-from ..kernel.kind import SIMILARITY
-from ..kernel.layout import square_ids
-from ..kernel.map import diagnose
-from ..kernel.repair import repairer_for
-from ..kernel.report import RepairReport
-from ..kernel.symmetry import combine
-from ..options import check_options
-from ..training import measured_matrix
-from ._style import axes, classes_of, scatter, text
+from simsvc.kernel.channel import fit_channel
+from simsvc.kernel.convert import fit_conversion
+from simsvc.kernel.kind import SIMILARITY
+from simsvc.kernel.layout import square_ids
+from simsvc.kernel.map import diagnose
+from simsvc.kernel.repair import repairer_for
+from simsvc.kernel.report import RepairReport
+from simsvc.kernel.symmetry import combine
+from simsvc.options import check_options
+from simsvc.plots._style import axes, classes_of, scatter, text
+from simsvc.training import measured_matrix
 
 # More rows than this exceed the pixels of a figure.
 MOST_ROWS = 1200

@@ -10,12 +10,11 @@ from matplotlib.patches import Rectangle
 from sklearn.utils.validation import check_is_fitted
 
 from similarities.objects import as_objects
-
-from ..invariances.base import named
-from ..training import is_precomputed, read_objects
-from ..virtual.copies import make_copies
-from ..virtual.estimator import VirtualSVC
-from ._style import axes, classes_of, color, scatter, text
+from simsvc.invariances.base import named
+from simsvc.plots._style import axes, classes_of, color, scatter, text
+from simsvc.training import is_precomputed, read_objects
+from simsvc.virtual.copies import make_copies
+from simsvc.virtual.estimator import VirtualSVC
 
 
 def boundary(model: Any, X: Any, y: Any, *, resolution: int = 200, ax: Axes | None = None) -> Axes:

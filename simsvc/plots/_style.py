@@ -7,8 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from similarities.matrix import Ids
-
-from ..labels import encode, read_labels
+from simsvc.labels import encode, read_labels
 
 # Seven shapes against twenty colors tell many classes apart, and the first few without color.
 MARKERS = "os^DvPX"

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from similarities.matrix import Ids, some
-
-from ..kernel.kind import SIMILARITY
-from ..recipes import chunks
+from simsvc.kernel.kind import SIMILARITY
+from simsvc.recipes import chunks
 
 ROUNDS = 8
 # An object is drawn in proportion to this power of its rank, from the safest to the least safe.

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..kernel.channel import Block, Channel, restore_training_rows
-from ..kernel.convert import fit_conversion
-from ..kernel.layout import GivenRows, Layout
-from ..predictor import MeasuredRows, Member, Predictor, References
-from ..recipes import chunks
-from ..training import TrainingSet
-from .prototypes import regress, select_columns
+from simsvc.kernel.channel import Block, Channel, restore_training_rows
+from simsvc.kernel.convert import fit_conversion
+from simsvc.kernel.layout import GivenRows, Layout
+from simsvc.predictor import MeasuredRows, Member, Predictor, References
+from simsvc.recipes import chunks
+from simsvc.scale.prototypes import regress, select_columns
+from simsvc.training import TrainingSet
 
 # The sample of objects holds about this many proximities, or four objects for each prototype.
 SAMPLE_CELLS = 1 << 26

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
-
-from ..kernel.channel import Block, Channel, restore_training_rows
-from ..kernel.guard import Guard, fit_guard
-from ..kernel.kind import decide_kind
-from ..kernel.layout import Layout, as_matrix, layers, square_ids
-from ..kernel.scan import is_plain, rounding
-from ..kernel.symmetry import measure_asymmetry, mirror
-from ..recipes import Settings
-from ..training import TrainingSet, labeled_matrix
-from .choice import Chooser, Wish, check_positions, enough
-from .matching import ABSENT, has_own_diagonal, match_rows
-from .memory import check_landmarks
+from simsvc.kernel.channel import Block, Channel, restore_training_rows
+from simsvc.kernel.guard import Guard, fit_guard
+from simsvc.kernel.kind import decide_kind
+from simsvc.kernel.layout import Layout, as_matrix, layers, square_ids
+from simsvc.kernel.scan import is_plain, rounding
+from simsvc.kernel.symmetry import measure_asymmetry, mirror
+from simsvc.recipes import Settings
+from simsvc.scale.choice import Chooser, Wish, check_positions, enough
+from simsvc.scale.matching import ABSENT, has_own_diagonal, match_rows
+from simsvc.scale.memory import check_landmarks
+from simsvc.training import TrainingSet, labeled_matrix
 
 
 def given_landmarks(

@@ -7,9 +7,9 @@ the landmarks' rows form a symmetric matrix.
 
 import numpy as np
 
-from ..kernel.kind import DISSIMILARITY, SIMILARITY
-from ..kernel.scan import sample_cells
-from ..recipes import chunks
+from simsvc.kernel.kind import DISSIMILARITY, SIMILARITY
+from simsvc.kernel.scan import sample_cells
+from simsvc.recipes import chunks
 
 ABSENT = -1
 

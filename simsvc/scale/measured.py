@@ -7,14 +7,13 @@ import numpy as np
 
 from similarities.engine import Blocks, diagonal
 from similarities.matrix import Ids, positions, some
-
-from ..kernel.channel import Block
-from ..kernel.kind import decide_kind
-from ..recipes import Settings, chunks
-from ..training import TrainingSet, allows_gaps
-from .choice import Chooser, Wish, check_positions, enough
-from .given import fill_own_cells
-from .memory import check_landmarks
+from simsvc.kernel.channel import Block
+from simsvc.kernel.kind import decide_kind
+from simsvc.recipes import Settings, chunks
+from simsvc.scale.choice import Chooser, Wish, check_positions, enough
+from simsvc.scale.given import fill_own_cells
+from simsvc.scale.memory import check_landmarks
+from simsvc.training import TrainingSet, allows_gaps
 
 
 def measure_landmarks(training: TrainingSet, wish: Wish, settings: Settings) -> TrainingSet:

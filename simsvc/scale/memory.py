@@ -1,26 +1,17 @@
 """Refusing a job that cannot fit in memory, before any of it is spent."""
 
 import mmap
-from pathlib import Path
 
 import numpy as np
 
-from similarities._output import _physical_memory
 from similarities.engine import diagonal
-
-from ..training import TrainingSet
+from similarities.runtime.memory import machine_memory
+from simsvc.training import TrainingSet
 
 # A repair holds the converted matrix, a centered one, a factor and the repaired kernel.
 REPAIR_COPIES = 4
 # An eigendecomposition adds its workspace.
 EIGEN_COPIES = 6
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def machine_memory() -> float:
-    """The bytes of this machine, or of this container if that has fewer."""
-    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else ""
-    return min(_physical_memory(), int(limit) if limit.isdigit() else np.inf)
 
 
 def cache_bytes(megabytes: float) -> float:

@@ -8,19 +8,17 @@ from typing import Any
 import numpy as np
 
 from similarities import Measure
-from similarities._blocks import prepare
-from similarities.engine import Blocks, diagonal
-
-from ..kernel.channel import Channel, _roots
-from ..kernel.convert import Conversion
-from ..kernel.kind import SIMILARITY
-from ..kernel.repair import Repair
-from ..kernel.report import RepairReport
-from ..multiclass import train_pairs
-from ..recipes import Recipe, Trained, Workbench
-from ..solvers.sources import Rows
-from ..training import TrainingSet, takes_vectors
-from .memory import cell_size, is_mapped
+from similarities.engine import Blocks, diagonal, prepare
+from simsvc.kernel.channel import Channel, _roots
+from simsvc.kernel.convert import Conversion
+from simsvc.kernel.kind import SIMILARITY
+from simsvc.kernel.repair import Repair
+from simsvc.kernel.report import RepairReport
+from simsvc.multiclass import train_pairs
+from simsvc.recipes import Recipe, Trained, Workbench
+from simsvc.scale.memory import cell_size, is_mapped
+from simsvc.solvers.sources import Rows
+from simsvc.training import TrainingSet, takes_vectors
 
 # From these sizes on, computing only the support vectors' rows repays the bookkeeping.
 QUICKER_OBJECTS, QUICKER_CLASS = 8000, 500

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from similarities._parallel import check_cancelled
-
-from ..kernel.decompose import eigh
+from similarities.runtime.parallel import check_cancelled
+from simsvc.kernel.decompose import eigh
 
 ROUNDS = 12
 RIDGES = 10.0 ** np.arange(-8, 1)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from similarities._jit import jit
+from similarities.runtime.jit import jit
 
 # How many objects' worth of evidence it takes to move the slope from its default.
 PRIOR = 2.0

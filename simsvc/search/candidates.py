@@ -10,13 +10,12 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from similarities import Measure
-
-from ..kernel.channel import Channel
-from ..kernel.convert import SPACES
-from ..kernel.symmetry import RULES
-from ..options import check_options
-from ..recipes import Recipe
-from ..views import View
+from simsvc.kernel.channel import Channel
+from simsvc.kernel.convert import SPACES
+from simsvc.kernel.symmetry import RULES
+from simsvc.options import check_options
+from simsvc.recipes import Recipe
+from simsvc.views import View
 
 # The conversions, each with the values of gamma to try. Of equal candidates, the first wins.
 GAMMAS = {

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
-from ..kernel.channel import Block
-from ..kernel.scan import sample_cells
-from ..recipes import Workbench
+from simsvc.kernel.channel import Block
+from simsvc.kernel.scan import sample_cells
+from simsvc.recipes import Workbench
 
 Split = tuple[np.ndarray, np.ndarray]
 # Small sets are split up to this often, until about this many predictions judge a candidate.

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
-from .calibration import Calibration
+from simsvc.search.calibration import Calibration
 
 # A held-out object counts as half a mistake on the boundary, and as none this far inside.
 SOFTNESS = 0.1

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from similarities._parallel import map_tasks
-
-from ..bounds import structural_risks
-from ..multiclass import Machines
-from ..recipes import Recipe, Workbench, grouped
-from .folds import Fold
-from .judges import Judge, Outcome, Truth
+from similarities.runtime.parallel import map_tasks
+from simsvc.bounds import structural_risks
+from simsvc.multiclass import Machines
+from simsvc.recipes import Recipe, Workbench, grouped
+from simsvc.search.folds import Fold
+from simsvc.search.judges import Judge, Outcome, Truth
 
 # A candidate this many standard errors behind would get no vote even if it fell no further back.
 HOPELESS = 3.0

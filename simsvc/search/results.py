@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from ..recipes import Recipe
-from .candidates import WITH_WIDTH, Variant
-from .race import Standings
+from simsvc.recipes import Recipe
+from simsvc.search.candidates import WITH_WIDTH, Variant
+from simsvc.search.race import Standings
 
 # A vote below this share of the largest is not worth training.
 LEAST_VOTE = 0.02

@@ -6,7 +6,7 @@ from threading import Thread
 
 import numpy as np
 
-from similarities._parallel import check_cancelled
+from similarities.runtime.parallel import check_cancelled
 from simsvc.solvers import smo
 from simsvc.solvers.pairs import Pairs
 from simsvc.solvers.polish import polish

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import brentq
 
-from similarities._parallel import check_cancelled
+from similarities.runtime.parallel import check_cancelled
 from simsvc.solvers.problem import movable
 from simsvc.solvers.products import dot_rows, sum_rows
 

@@ -4,7 +4,7 @@ from threading import Lock
 
 import numpy as np
 
-from similarities._parallel import check_cancelled, map_threads
+from similarities.runtime.parallel import check_cancelled, map_threads
 from simsvc.solvers.problem import Stopping
 from simsvc.solvers.products import sum_rows
 from simsvc.solvers.sources import Rows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from similarities._jit import REORDER, jit
-from similarities._parallel import map_threads
+from similarities.runtime.jit import REORDER, jit
+from similarities.runtime.parallel import map_threads
 
 _ENTRIES_PER_TASK = 1 << 23
 

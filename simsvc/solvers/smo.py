@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from similarities._jit import REORDER, jit
+from similarities.runtime.jit import REORDER, jit
 from simsvc.solvers.atomics import peek, swap
 
 _compiled = jit(_nrt=False, fastmath=REORDER, no_cfunc_wrapper=True)

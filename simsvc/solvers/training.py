@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from similarities._parallel import count_workers, dask_client, map_tasks, map_threads
+from similarities.runtime.parallel import count_workers, dask_client, map_tasks, map_threads
 from simsvc.solvers import dense
 from simsvc.solvers.linear import FeaturesPair
 from simsvc.solvers.margins import Path

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from similarities._parallel import check_cancelled
+from similarities.runtime.parallel import check_cancelled
 from simsvc.solvers import dense
 from simsvc.solvers.problem import Solution, Stopping, movable
 

@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from similarities import Lookup
-from similarities._parallel import map_threads
 from similarities.engine import Blocks, diagonal
 from similarities.matrix import Ids
 from similarities.objects import object_array
-
-from ..invariances.images import Rotation, Scale, Shear, Shift, as_type
-from ..kernel.channel import Block
-from ..recipes import Settings
-from ..training import TrainingSet, allows_gaps
+from similarities.runtime.parallel import map_threads
+from simsvc.invariances.images import Rotation, Scale, Shear, Shift, as_type
+from simsvc.kernel.channel import Block
+from simsvc.recipes import Settings
+from simsvc.training import TrainingSet, allows_gaps
 
 Transforms = Mapping[str, Callable[[Any], Any]]
 # Joins the names of the transforms that made a copy of a copy.
@@ -164,7 +162,7 @@ def _ids(
     """A copy of ``a`` is ``a~1``, ``a~2``, …, unless the objects are IDs themselves."""
     if training.ids is None:
         return None
-    if any(isinstance(measure, Lookup) for measure in training.measures.values()):
+    if any(measure.on_ids for measure in training.measures.values()):
         names = tuple(map(str, objects.ravel()))
         return names if len(set(names)) == len(names) else None
     ids = [training.ids[i] for i in origins[:n_kept]]

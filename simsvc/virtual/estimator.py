@@ -13,17 +13,16 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from similarities.matrix import numbered
 from similarities.objects import as_objects
-
-from ..base import ProximityClassifier
-from ..invariances.base import named
-from ..kernel.layout import as_matrix
-from ..reading import read_training_set
-from ..recipes import Workbench
-from ..scale.memory import REPAIR_COPIES, check_landmarks, check_matrices
-from ..svc import SimilaritySVC
-from ..training import TrainingSet, is_precomputed
-from .copies import THEN, Transforms, complete, enlarge, make_copies
-from .precomputed import Roster, by_row, check_depth
+from simsvc.base import ProximityClassifier
+from simsvc.invariances.base import named
+from simsvc.kernel.layout import as_matrix
+from simsvc.reading import read_training_set
+from simsvc.recipes import Workbench
+from simsvc.scale.memory import REPAIR_COPIES, check_landmarks, check_matrices
+from simsvc.svc import SimilaritySVC
+from simsvc.training import TrainingSet, is_precomputed
+from simsvc.virtual.copies import THEN, Transforms, complete, enlarge, make_copies
+from simsvc.virtual.precomputed import Roster, by_row, check_depth
 
 
 def _forwarded(name: str) -> Any:

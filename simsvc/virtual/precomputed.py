@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
-
-from ..kernel.layout import layers
-from ..training import TrainingSet
+from simsvc.kernel.layout import layers
+from simsvc.training import TrainingSet
 
 PROBE = 32
 

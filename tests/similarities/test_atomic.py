@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from similarities._atomic import atomic_path
+from similarities.runtime.atomic import atomic_path
 
 
 @pytest.fixture

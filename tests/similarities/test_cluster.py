@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from similarities import Gaussian, Polynomial, pairwise
-from similarities._parallel import count_workers, map_tasks
 from similarities.engine import Blocks
+from similarities.runtime.parallel import count_workers, map_tasks
 
 distributed = pytest.importorskip("distributed")
 

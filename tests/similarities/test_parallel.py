@@ -6,7 +6,7 @@ import joblib
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from similarities._parallel import check_cancelled, count_workers, map_tasks
+from similarities.runtime.parallel import check_cancelled, count_workers, map_tasks
 
 
 def test_results_keep_their_order_and_tasks_overlap():

@@ -44,7 +44,7 @@ def map_tasks(
     client = dask_client(n_jobs) if len(tasks) > 1 else None
     if client is None:
         return map_threads(function, tasks, n_jobs, shared)
-    from ._cluster import Shipment, stream
+    from similarities.runtime.cluster import Shipment, stream
 
     results = dict(stream(client, function, enumerate(tasks), Shipment(shared)))
     return [results[index] for index in range(len(tasks))]
@@ -131,7 +131,7 @@ def is_nested() -> bool:
     if _enclosing.get() or get_active_backend()[0].nesting_level:
         return True
     if "distributed" in sys.modules:
-        from ._cluster import on_worker
+        from similarities.runtime.cluster import on_worker
 
         return on_worker()
     return False

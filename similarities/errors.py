@@ -1,0 +1,90 @@
+"""Errors and warnings that carry the options they name.
+
+A message is a sequence of parts. Python spells an :class:`Option` as a keyword and the command
+spells it as a flag, so no message is ever rewritten::
+
+    raise InputError("3 pairs are missing. Fit with ", Option("missing", "complete"), ".")
+"""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from types import FrameType
+
+# A warning points at the first frame outside of these packages.
+_LIBRARIES = {"simsvc", "similarities", "sklearn", "joblib", "contextlib", "functools"}
+
+
+class Option:
+    """An option by its name in Python, with the values that the message suggests for it."""
+
+    def __init__(self, name: str, *values: object) -> None:
+        self.name, self.values = name, values
+
+    def __str__(self) -> str:
+        return f"{self.name}={alternatives(map(repr, self.values))}" if self.values else self.name
+
+    def __repr__(self) -> str:
+        return f"Option({', '.join(map(repr, (self.name, *self.values)))})"
+
+
+class Wording:
+    """Words that differ between Python and the command, such as advice to call a method."""
+
+    def __init__(self, python: str, command: str = "") -> None:
+        self.python, self.command = python, command
+
+    def __str__(self) -> str:
+        return self.python
+
+    def __repr__(self) -> str:
+        return repr(self.python)
+
+
+class Message(Exception):
+    """What errors and warnings share: ``args`` are text, options, wordings and other errors."""
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.args))
+
+    @property
+    def options(self) -> tuple[Option, ...]:
+        """The options that the message names."""
+        return tuple(part for part in self._parts() if isinstance(part, Option))
+
+    def for_command(self, flag: Callable[[Option], str]) -> str:
+        """The message for a user of the command, whose options ``flag`` spells."""
+
+        def spell(part: object) -> str:
+            if isinstance(part, Option):
+                return flag(part)
+            return part.command if isinstance(part, Wording) else str(part)
+
+        return "".join(map(spell, self._parts()))
+
+    def _parts(self) -> list[object]:
+        nested = (part._parts() if isinstance(part, Message) else [part] for part in self.args)
+        return [part for parts in nested for part in parts]
+
+
+class InputError(Message, ValueError):
+    """Input that is refused. The message names the cause, the place and the remedy."""
+
+
+class InputWarning(Message, UserWarning):
+    """Input that is doubtful, or something that had to be assumed about it."""
+
+
+def warn(*parts: object, category: type[Warning] = InputWarning) -> None:
+    """Issue a warning that points at the line which called into the library."""
+    level = 2
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(category(*parts), stacklevel=level)
+
+
+def alternatives(words: Iterable[str]) -> str:
+    """Join words as in "a, b or c"."""
+    *first, last = words
+    return f"{', '.join(first)} or {last}" if first else last

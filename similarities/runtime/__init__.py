@@ -1,0 +1,1 @@
+"""What both packages need from the machine: compiling, threads, clusters, files and memory."""
