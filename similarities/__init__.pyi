@@ -3,8 +3,6 @@ from .combine import Product as Product
 from .combine import Scaled as Scaled
 from .combine import Sum as Sum
 from .combine import Transformed as Transformed
-from .completion import Completion as Completion
-from .completion import fit_completion as fit_completion
 from .engine import pairwise as pairwise
 from .images.correlation import CrossCorrelation as CrossCorrelation
 from .images.distortion import ImageDistortion as ImageDistortion
@@ -24,8 +22,11 @@ from .lookup import Lookup as Lookup
 from .matrix import ProximityMatrix as ProximityMatrix
 from .measure import Function as Function
 from .measure import Measure as Measure
-from .raters import Consensus as Consensus
-from .raters import consensus as consensus
+from .ratings.completion import Completion as Completion
+from .ratings.completion import fit_completion as fit_completion
+from .ratings.raters import Consensus as Consensus
+from .ratings.raters import consensus as consensus
+from .ratings.suggest import suggest_pairs as suggest_pairs
 from .series import DTW as DTW
 from .series import MSM as MSM
 from .series import IntervalQuantiles as IntervalQuantiles
@@ -34,7 +35,6 @@ from .sets import Tversky as Tversky
 from .strings import Levenshtein as Levenshtein
 from .strings import LocalAlignment as LocalAlignment
 from .strings import Spectrum as Spectrum
-from .suggest import suggest_pairs as suggest_pairs
 from .vectors import Gaussian as Gaussian
 from .vectors import Polynomial as Polynomial
 from .vectors import Tanh as Tanh

@@ -10,7 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from similarities._evaluate import raised
+from similarities.comparing import raised
+from similarities.engine import pairwise
 from similarities.measure import Measure
 from similarities.names import as_measure
 from similarities.objects import Prepared, as_objects, object_array
@@ -299,8 +300,6 @@ class Scaled(_Wrapper):
         self.scale = scale
 
     def fit(self, objects: Any) -> Self:
-        from similarities.engine import pairwise
-
         objects = self._seen_by_parts(objects)
         fitted = super().fit(objects)
         if self.scale is None:

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from similarities._evaluate import PairError, checked_block, compare_each
+import similarities
+from similarities.comparing import PairError, checked_block, compare_each
 from similarities.fit_once import MARK, once
 
 
@@ -101,24 +102,20 @@ class Measure(BaseEstimator):
     def __call__(self, a: Any, b: Any) -> float:
         return self.pair(a, b)
 
-    def __add__(self, other: Any) -> "Measure":
-        from similarities.combine import Sum
+    # Combinations are built on this class, so the operators find them by their public names.
 
-        return Sum.of(self, other) if callable(other) else NotImplemented
+    def __add__(self, other: Any) -> "Measure":
+        return similarities.Sum.of(self, other) if callable(other) else NotImplemented
 
     def __radd__(self, other: Any) -> "Measure":
-        from similarities.combine import Sum
-
         if callable(other):
-            return Sum.of(other, self)
+            return similarities.Sum.of(other, self)
         return self if other == 0 else NotImplemented  # the built-in sum() starts from 0
 
     def __mul__(self, other: Any) -> "Measure":
-        from similarities.combine import Product, Sum
-
         if isinstance(other, numbers.Real):
-            return Sum([self], [float(other)])
-        return Product.of(self, other) if callable(other) else NotImplemented
+            return similarities.Sum([self], [float(other)])
+        return similarities.Product.of(self, other) if callable(other) else NotImplemented
 
     __rmul__ = __mul__
 

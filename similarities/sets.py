@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from similarities._bags import Bags
 from similarities.measure import Measure
+from similarities.packing.bags import Bags
 
 FORMS = "Give each object as a set, a list of strings, or a vector of zeros and ones."
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from similarities._blocks import prepare
+from similarities.engine.blocks import prepare
 from similarities.fit_once import MARK, is_settled, settled
 from similarities.matrix import KINDS
 from similarities.measure import Measure

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from similarities._lanes import align
-from similarities._ragged import Ragged
 from similarities.measure import Measure
 from similarities.objects import as_objects
-from similarities.series import _recurrences
-from similarities.series._input import check_channels, pack_series
+from similarities.packing.lanes import align
+from similarities.packing.ragged import Ragged
+from similarities.series import recurrences
+from similarities.series.inputs import check_channels, pack_series
 
 
 class _Elastic(Measure):
@@ -47,7 +47,7 @@ class _Elastic(Measure):
     def _align(self, kernel: Any, A: Ragged, B: Ragged, parameter: float) -> np.ndarray:
         check_channels(A, B)
         share = 1.0 if self.window is None else float(self.window)
-        return align(kernel, _recurrences.LANES, A, B, share, float(parameter), window=share)
+        return align(kernel, recurrences.LANES, A, B, share, float(parameter), window=share)
 
 
 class DTW(_Elastic):
@@ -88,7 +88,7 @@ class DTW(_Elastic):
             raise ValueError(f"power must be a positive number, such as 2, not {self.power!r}.")
 
     def block(self, A: Ragged, B: Ragged) -> np.ndarray:
-        return self._align(_recurrences.dtw, A, B, self.power) ** (1 / max(1.0, self.power))
+        return self._align(recurrences.dtw, A, B, self.power) ** (1 / max(1.0, self.power))
 
 
 class MSM(_Elastic):
@@ -136,4 +136,4 @@ class MSM(_Elastic):
     def block(self, A: Ragged, B: Ragged) -> np.ndarray:
         if self.cost is None:
             raise ValueError("MSM has no cost yet. Give one, or let fit(series) choose it.")
-        return self._align(_recurrences.msm, A, B, self.cost)
+        return self._align(recurrences.msm, A, B, self.cost)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from similarities.measure import Measure
-from similarities.series._input import LAYOUT, pack_series
+from similarities.series.inputs import LAYOUT, pack_series
 
 PARTS = (2, 4, 8)
 LEVELS = 64

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from similarities._lanes import align
-from similarities._ragged import Ragged
 from similarities.measure import Measure
+from similarities.packing.lanes import align
+from similarities.packing.ragged import Ragged
 from similarities.runtime.jit import jit
-from similarities.strings._input import as_sequences
-from similarities.strings._tables import read_table
+from similarities.strings.inputs import as_sequences
+from similarities.strings.tables import read_table
 
 LANES = 32
 STEP = np.uint64(LANES)
@@ -120,7 +120,7 @@ def _smith_waterman(
     opening: float,
     extending: float,
 ) -> np.ndarray:
-    """Gotoh's recurrence for LANES columns at a time, laid out as in ``series._recurrences``."""
+    """Gotoh's recurrence for LANES columns at a time, laid out as in ``series.recurrences``."""
     result = np.zeros((len(a_starts), len(b_starts)))
     for first in range(0, len(b_starts), LANES):
         lengths = b_lengths[first : first + LANES]

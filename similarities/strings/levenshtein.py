@@ -8,7 +8,7 @@ from rapidfuzz import distance, process
 
 from similarities.measure import Measure
 from similarities.objects import as_objects
-from similarities.strings._input import as_sequences
+from similarities.strings.inputs import as_sequences
 
 # RapidFuzz handles rows up to this length several at a time, so long rows do better as columns.
 SHORT = 64

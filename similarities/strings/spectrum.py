@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from similarities._bags import Bags
 from similarities.measure import Measure
-from similarities.strings._input import as_sequences
+from similarities.packing.bags import Bags
+from similarities.strings.inputs import as_sequences
 
 
 class Spectrum(Measure):

@@ -12,7 +12,7 @@ from simsvc.kernel.scan import is_plain, sample_cells
 from simsvc.kernel.symmetry import Asymmetry, measure_asymmetry, mirror, triangle_filler
 
 if TYPE_CHECKING:
-    from similarities.completion import Completion
+    from similarities.ratings.completion import Completion
 
 
 class Block(NamedTuple):
@@ -142,7 +142,7 @@ def fit_channel(
 
     completion = None
     if missing == "complete":
-        from similarities.completion import fit_completion
+        from similarities.ratings.completion import fit_completion
 
         filled, completion = fit_completion((matrix + matrix.T) / 2, random_state)
         if missing_pairs:

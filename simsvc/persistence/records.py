@@ -6,7 +6,7 @@ The names and fields here are the format. When a class changes, its entry adapts
 from dataclasses import dataclass
 from typing import Any
 
-from similarities.completion import Completion
+from similarities.ratings.completion import Completion
 from simsvc.kernel.channel import Channel
 from simsvc.kernel.convert import Conversion
 from simsvc.kernel.guard import Guard

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from similarities import DTW, MSM, _lanes, pairwise
+from similarities import DTW, MSM, pairwise
+from similarities.packing import lanes as packed_lanes
 from similarities.series import default_measures
 
 
@@ -94,7 +95,7 @@ def test_long_work_is_split_without_changing_the_values(monkeypatch):
     rng = np.random.default_rng(0)
     series = [rng.normal(size=rng.integers(5, 20)) for _ in range(70)]
     whole = pairwise(DTW(), series)
-    monkeypatch.setattr(_lanes, "CELLS_PER_CALL", 40_000)
+    monkeypatch.setattr(packed_lanes, "CELLS_PER_CALL", 40_000)
     assert np.array_equal(pairwise(DTW(), series), whole)
 
 

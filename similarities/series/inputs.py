@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from similarities._ragged import Ragged
+from similarities.packing.ragged import Ragged
 
 LAYOUT = "Give each series as a vector of numbers, or as an array of time steps × channels."
 # Other libraries store channels × steps, which here looks like a few steps of many channels.

@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from similarities import _processes
-from similarities._evaluate import Block, PairError, compare_each, evaluate
-from similarities._output import Output
-from similarities._progress import Progress
-from similarities._tiles import Index, Plan, Tile, as_key, compact
+from similarities.comparing import Block, PairError, compare_each, evaluate
+from similarities.engine.output import Output
+from similarities.engine.tiles import Index, Plan, Tile, as_key, compact
 from similarities.measure import Function, Measure
 from similarities.names import as_measure
 from similarities.objects import as_objects, object_array
-from similarities.runtime import cluster
+from similarities.runtime import cluster, processes
 from similarities.runtime.parallel import (
     blas,
     check_cancelled,
@@ -27,6 +25,7 @@ from similarities.runtime.parallel import (
     is_nested,
     map_threads,
 )
+from similarities.runtime.progress import Progress
 
 # Python code is timed for this long before processes are considered.
 PROBE_SECONDS = 0.03
@@ -158,7 +157,7 @@ class Blocks:
             if not self._run_until_slow(plan, compute, 1 if is_nested() else workers, start):
                 return
             plan.workers = workers
-            results = _processes.stream(workers, evaluate, tasks(), shared)
+            results = processes.stream(workers, evaluate, tasks(), shared)
         with closing(results):
             for tile, result in results:
                 accept(tile, result)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from similarities._ragged import Ragged
+from similarities.packing.ragged import Ragged
 
 # Table cells for one call of compiled code: about a second at most, so that Ctrl-C is heard.
 CELLS_PER_CALL = 500_000_000

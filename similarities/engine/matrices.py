@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from similarities._blocks import Blocks, explain, prepare
-from similarities._evaluate import PairError, refuse_non_finite
-from similarities._output import Output
+from similarities.comparing import PairError, refuse_non_finite
+from similarities.engine.blocks import Blocks, explain, prepare
+from similarities.engine.cache import fill_through_cache
+from similarities.engine.output import Output
 from similarities.names import as_measure
 from similarities.objects import as_objects
 from similarities.runtime.atomic import atomic_path
 from similarities.runtime.parallel import count_workers, map_threads
-
-__all__ = ["Blocks", "diagonal", "pairwise", "prepare"]
 
 
 def pairwise(
@@ -74,8 +73,6 @@ def pairwise(
         if 0 in shape:
             return output.array()
         if cache is not None:
-            from similarities._cache import fill_through_cache
-
             return fill_through_cache(
                 Path(cache).expanduser(),
                 output,

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
-from similarities import ProximityMatrix, _ratings, consensus
+from similarities import ProximityMatrix, consensus
+from similarities.ratings import gathering
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = 30
@@ -202,6 +203,6 @@ def test_bad_ratings_are_named(ratings, message):
 def test_names_and_limits_are_checked(monkeypatch):
     with pytest.raises(ValueError, match="2 raters"):
         consensus([rater(0), rater(1)], raters=["x", "x"])
-    monkeypatch.setattr(_ratings, "MOST_OBJECTS", 2)
+    monkeypatch.setattr(gathering, "MOST_OBJECTS", 2)
     with pytest.raises(ValueError, match=r"3 objects .* limits"):
         consensus(TABLE)

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from similarities import Function, Gaussian, Lookup, Measure, Sum, pairwise
-from similarities._fingerprint import Fingerprinter
+from similarities.engine.fingerprint import Fingerprinter
 
 
 class Counted(Measure):
@@ -141,7 +141,8 @@ def test_graphs_and_tables_are_known_by_their_contents():
 KILLED_RUN = """
 import os, signal, sys
 import numpy as np
-from similarities import Measure, _cache, pairwise
+from similarities import Measure, pairwise
+from similarities.engine import cache
 
 class Products(Measure):
     symmetric = compiled = True
@@ -155,7 +156,7 @@ class Products(Measure):
 
 X = np.random.default_rng(0).random((300, 50), dtype=np.float32)
 X[:, 0] = range(300)
-_cache.FLUSH_BYTES = 1
+cache.FLUSH_BYTES = 1
 resumed = pairwise(Products(), X, n_jobs=2, cache=sys.argv[1])
 os.write(1, b" ")
 assert resumed.tobytes() == pairwise(Products(), X).tobytes()

@@ -17,10 +17,10 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from similarities._blocks import Blocks
-from similarities._fingerprint import DIGEST_BYTES, Fingerprinter
-from similarities._output import Output, require_disk, reserve
-from similarities._tiles import LANES, Tile, as_key, cells, compact
+from similarities.engine.blocks import Blocks
+from similarities.engine.fingerprint import DIGEST_BYTES, Fingerprinter
+from similarities.engine.output import Output, require_disk, reserve
+from similarities.engine.tiles import LANES, Tile, as_key, cells, compact
 from similarities.measure import Measure
 from similarities.runtime.atomic import atomic_path
 

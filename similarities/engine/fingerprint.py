@@ -227,7 +227,7 @@ def _module_members(candidates: list[Any], names: list[str], seen: set[str]) -> 
 def _release(module: str) -> str | None:
     """The version of the library that a module belongs to; None for the user's own code."""
     package = module.partition(".")[0]
-    if package == __package__:
+    if package == OURS:
         return OURS
     file = getattr(sys.modules.get(package), "__file__", None) or getattr(
         sys.modules.get(module), "__file__", None

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from similarities.completion import fit_completion
 from similarities.matrix import ProximityMatrix, axis_ids, numbered, positions, some
+from similarities.ratings.completion import fit_completion
 
 # How much of the doubt about a new object is judged from the training objects that resemble it.
 RESEMBLANCE = 0.8

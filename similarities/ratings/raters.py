@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from similarities._equating import Equating, equate
-from similarities._ratings import Ratings, gather
 from similarities.matrix import ProximityMatrix, some
+from similarities.ratings.equating import Equating, equate
+from similarities.ratings.gathering import Ratings, gather
 
 DIRECTIONS = {"similarity": 1, "dissimilarity": -1, "auto": 0}
 

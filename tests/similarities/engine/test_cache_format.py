@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import similarities as s
-from similarities import _fingerprint
+from similarities.engine import fingerprint
 
 ARCHIVE = Path(__file__).with_name("cache-v1.zip")
 NUMBERS = (np.arange(3 * 144) ** 2 % 251).astype("<f8").reshape(3, 144) / 251
@@ -46,6 +46,6 @@ def test_a_stored_cache_is_served_and_still_right(measure, objects, folder):
 
 def test_a_corrected_measure_starts_afresh(folder, monkeypatch):
     stored = set(folder.rglob("*"))
-    monkeypatch.setitem(_fingerprint.REVISIONS, "DTW", 2)
+    monkeypatch.setitem(fingerprint.REVISIONS, "DTW", 2)
     s.pairwise(s.DTW(), NUMBERS, cache=folder)
     assert set(folder.rglob("*")) > stored

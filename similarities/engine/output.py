@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from similarities._tiles import LANES, Index, cells
+from similarities.engine.tiles import LANES, Index, cells
 from similarities.runtime.memory import machine_memory
 
 

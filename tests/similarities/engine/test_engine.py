@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from similarities import Function, Gaussian, Measure, _blocks, _progress, pairwise
-from similarities._tiles import Plan, Tile, cells
+from similarities import Function, Gaussian, Measure, engine, pairwise
 from similarities.engine import Blocks, diagonal
+from similarities.engine.tiles import Plan, Tile, cells
+from similarities.runtime import progress
 
 
 class Directed(Measure):
@@ -208,9 +209,9 @@ def test_a_matrix_too_large_is_refused_before_any_work(tmp_path):
 
 
 def test_progress_shows_only_on_long_work(capsys, monkeypatch):
-    monkeypatch.setattr(_progress, "DELAY_SECONDS", 60)
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 60)
     pairwise(max, range(9))
-    monkeypatch.setattr(_progress, "DELAY_SECONDS", -1)
+    monkeypatch.setattr(progress, "DELAY_SECONDS", -1)
     pairwise(max, range(9), progress=False)
     assert capsys.readouterr().err == ""
     pairwise(max, range(9))
@@ -224,8 +225,8 @@ def test_quick_functions_stay_in_this_process():
 class TestSlowFunctions:
     @pytest.fixture(autouse=True)
     def impatient(self, monkeypatch):
-        monkeypatch.setattr(_blocks, "PROBE_SECONDS", 0)
-        monkeypatch.setattr(_blocks, "START_SECONDS", {"function": 0, "measure": 0})
+        monkeypatch.setattr(engine.blocks, "PROBE_SECONDS", 0)
+        monkeypatch.setattr(engine.blocks, "START_SECONDS", {"function": 0, "measure": 0})
 
     def test_run_in_processes_once_for_each_pair(self, tmp_path):
         def logged(a, b):

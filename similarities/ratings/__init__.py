@@ -1,0 +1,1 @@
+"""Ratings by people: combining raters, filling gaps, and choosing the pairs to rate."""

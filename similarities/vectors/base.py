@@ -1,0 +1,117 @@
+"""Objects as rows of floats, checked."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from similarities.measure import Measure
+from similarities.objects import Prepared, as_objects
+
+
+class OnVectors(Measure):
+    """Prepares objects as rows of floats, each with its squared norm."""
+
+    symmetric = True
+    compiled = True
+    on_vectors = True
+    tile_pairs = 2**20
+
+    def prepare(self, objects: np.ndarray) -> Prepared:
+        X = _as_rows(objects, self)
+        X = np.ascontiguousarray(X, dtype=self._precision(X.dtype))
+        norms = np.einsum("ij,ij->i", X, X)
+        if not np.isfinite(norms).all():
+            _refuse_object(np.argmin(np.isfinite(norms)), self)
+        return Prepared(X, norms)
+
+    def _precision(self, dtype: np.dtype) -> type:
+        return np.float32 if dtype == np.float32 else np.float64
+
+    def _fitted(self, name: str) -> Any:
+        value = getattr(self, name)
+        if value is None:
+            raise ValueError(
+                f"{self!r} has no {name} yet. Give one, or use measure.fit(objects), "
+                "which returns a copy with it filled in."
+            )
+        return value
+
+    def _check_number(self, name: str, positive: bool = True) -> None:
+        value = getattr(self, name)
+        lowest = 0 if positive else -math.inf
+        if value is not None and not (
+            isinstance(value, numbers.Real) and lowest < float(value) < math.inf
+        ):
+            wanted = "a positive number" if positive else "a number"
+            raise ValueError(
+                f"{name} of {type(self).__name__} is {value!r}. Give {wanted}, or None."
+            )
+
+    def _moments(self, objects: Any) -> tuple[float, float]:
+        """The number of features times the variance of all values, and the mean squared norm."""
+        X = _as_rows(as_objects(objects), self)
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean = X.mean(dtype=np.float64)
+            squares, step = 0.0, max(1, 2**16 // X.shape[1])
+            for start in range(0, len(X), step):  # X.var() would copy all of X into float64
+                deviations = np.subtract(X[start : start + step], mean, dtype=np.float64)
+                squares += np.einsum("ij,ij->", deviations, deviations)
+        if not np.isfinite(squares):
+            _refuse_object(np.argmax(np.abs(X).max(axis=1)), self)
+        spread = float(squares / len(X))
+        return spread, spread + X.shape[1] * float(mean) ** 2
+
+
+def _as_rows(objects: np.ndarray, measure: Measure) -> np.ndarray:
+    name = type(measure).__name__
+    if objects.dtype == object and objects.ndim == 1:
+        vectors = [np.ravel(item) for item in objects]
+        for index, vector in enumerate(vectors):
+            if len(vector) != len(vectors[0]):
+                raise ValueError(
+                    f"{name} needs vectors of one length, but object 0 has {len(vectors[0])} "
+                    f"values and object {index} has {len(vector)}. Resize them, or use a measure "
+                    "for unequal lengths, such as DTW."
+                )
+        objects = np.array(vectors)
+    if objects.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported by {name}. Pass real vectors.")
+    if objects.dtype.kind not in "fiub":
+        try:
+            objects = objects.astype(np.float64)
+        except (ValueError, TypeError) as error:
+            raise ValueError(
+                f"{name} needs vectors of numbers: {error}. Convert the objects, or choose a "
+                "measure for their type."
+            ) from None
+    if objects.size == 0:
+        raise ValueError(f"{name} needs at least one value, but the shape is {objects.shape}.")
+    return objects.reshape(len(objects), -1)
+
+
+def _refuse_object(index: Any, measure: Measure) -> None:
+    raise ValueError(
+        f"Object {index} contains NaN, infinity or a value too large to square, which "
+        f"{type(measure).__name__} cannot compare. Correct or remove it."
+    )
+
+
+def _check_lengths(first: int, second: int) -> None:
+    if first != second:
+        raise ValueError(
+            f"Cannot compare {first} features with {second}. Give all the same number."
+        )
+
+
+def two_vectors(a: Any, b: Any) -> tuple[np.ndarray, np.ndarray]:
+    u, v = np.ravel(np.asarray(a, dtype=float)), np.ravel(np.asarray(b, dtype=float))
+    _check_lengths(len(u), len(v))
+    return u, v
+
+
+def matching(A: Prepared, B: Prepared) -> tuple[np.ndarray, np.ndarray]:
+    X, Y = A.parts[0], B.parts[0]
+    _check_lengths(X.shape[1], Y.shape[1])
+    return X, Y
