@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from similarities.runtime.parallel import count_workers, map_threads
 from simsvc import SimilaritySVC
-from simsvc.multiclass import class_scores, train_pairs
+from simsvc.schemes.machines import class_scores, train_pairs
 from simsvc.solvers.sources import Features, Rows
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from simsvc.recipes import Trained, Workbench
+from simsvc.errors import InputError
+from simsvc.estimators.svc import SimilaritySVC
+from simsvc.model.recipe import Trained, Workbench
 from simsvc.solvers.sources import Features
-from simsvc.svc import SimilaritySVC
 
 __all__ = [
     "Bounds",
@@ -60,14 +61,14 @@ def margin(kernel: Any, coef: Any) -> float:
     coef = np.ravel(coef)
     squared_norm = float(coef @ np.asarray(kernel) @ coef)
     if squared_norm < 0:
-        raise ValueError("‖w‖² is negative, so there is no margin. Repair the kernel first.")
+        raise InputError("‖w‖² is negative, so there is no margin. Repair the kernel first.")
     return 2 / math.sqrt(squared_norm) if squared_norm else math.inf
 
 
 def leave_one_out_bound(n_support: int, n_objects: int) -> float:
     """#SV/m. Leaving out an object that is no support vector changes nothing."""
     if not 0 <= n_support <= n_objects or not n_objects:
-        raise ValueError(f"{n_support} support vectors cannot come from {n_objects} objects.")
+        raise InputError(f"{n_support} support vectors cannot come from {n_objects} objects.")
     return n_support / n_objects
 
 
@@ -79,7 +80,7 @@ def enclosing_sphere(kernel: Any, tol: float = 1e-4) -> Sphere:
     """
     kernel = np.asarray(kernel)
     if kernel.ndim != 2 or kernel.shape[0] != kernel.shape[1] or not np.isfinite(kernel).all():
-        raise ValueError(f"The kernel must be square and finite; its shape is {kernel.shape}.")
+        raise InputError(f"The kernel must be square and finite; its shape is {kernel.shape}.")
     diagonal = kernel.diagonal().astype(float)
     weights = np.zeros(len(kernel))
     weights[0] = 1.0
@@ -103,7 +104,7 @@ def enclosing_sphere(kernel: Any, tol: float = 1e-4) -> Sphere:
 def vc_dimension(diameter: float, margin: float, dimension: float = math.inf) -> float:
     """1 + min(d, D²/M²), for gap-tolerant classifiers of margin M in a sphere of diameter D."""
     if not (diameter >= 0 and margin > 0 and dimension >= 0):
-        raise ValueError("The margin must be positive, and the diameter and dimension at least 0.")
+        raise InputError("The margin must be positive, and the diameter and dimension at least 0.")
     return 1 + min(dimension, (diameter / margin) ** 2)
 
 
@@ -113,7 +114,7 @@ def vc_risk_bound(error: float, vc: float, n_objects: int, delta: float = 0.05) 
     It is error + √((h(log(2m/h) + 1) − log(δ/4)) / m), for the VC dimension h and m objects.
     """
     if not (0 <= error <= 1 and vc > 0 and n_objects > 0 and 0 < delta < 1):
-        raise ValueError("error and delta must lie between 0 and 1, vc and n_objects above 0.")
+        raise InputError("error and delta must lie between 0 and 1, vc and n_objects above 0.")
     h = min(vc, 2 * n_objects)  # past 2m the formula would fall again
     capacity = h * (math.log(2 * n_objects / h) + 1) - math.log(delta / 4)
     return error + math.sqrt(capacity / n_objects)
@@ -122,7 +123,7 @@ def vc_risk_bound(error: float, vc: float, n_objects: int, delta: float = 0.05) 
 def assess(estimator: SimilaritySVC, X: Any, y: Any, delta: float = 0.05) -> list[Bounds]:
     """Train a copy of a :class:`SimilaritySVC`, and give the bounds for each pair of classes."""
     if not isinstance(estimator, SimilaritySVC):
-        raise ValueError(
+        raise InputError(
             f"The bounds hold for one fixed kernel and C, not for a {type(estimator).__name__}. "
             "Pass a SimilaritySVC."
         )

@@ -12,7 +12,7 @@ from similarities.io.writing import save_table
 from similarities.runtime.atomic import atomic_path
 from simsvc.cli.console import note
 from simsvc.cli.sections import Section, Table
-from simsvc.kernel.report import RepairReport
+from simsvc.kernels.report import RepairReport
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from similarities.matrix import some
 from simsvc.cli.console import reword
 from simsvc.cli.data import Data
 from simsvc.evaluation import Evaluation
-from simsvc.kernel.report import RepairReport, as_text
+from simsvc.kernels.report import RepairReport, as_text
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from simsvc.errors import InputError
 from simsvc.persistence.archive import Damaged, create_archive, open_archive
 from simsvc.persistence.estimators import read_model, write_model
 from simsvc.persistence.handback import Returned
@@ -19,9 +20,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     than arrays, strings, numbers and containers of these; :func:`load` takes them back.
     """
     if isinstance(model, str | os.PathLike):
-        raise ValueError("The model comes first: save(model, path).")
+        raise InputError("The model comes first: save(model, path).")
     if not hasattr(model, "fit"):
-        raise ValueError(f"{model!r:.60} is not a model. Pass a fitted estimator of simsvc.")
+        raise InputError(f"{model!r:.60} is not a model. Pass a fitted estimator of simsvc.")
     check_is_fitted(model)
     with create_archive(path) as archive:
         archive.finish(write_model(model, archive))
@@ -53,9 +54,9 @@ def load(
         with open_archive(path) as archive:
             return read_model(archive, Returned(measure, objects, transforms))
     except Damaged as error:
-        raise ValueError(
+        raise InputError(
             f"{path}: this is not a simsvc model, or it is truncated or damaged ({error}). "
             "Copy it again, or save the model again."
         ) from None
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None

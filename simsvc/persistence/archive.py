@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from similarities.runtime.atomic import atomic_path
+from simsvc.errors import InputError
 
 FORMAT, VERSION, DOCUMENT = "simsvc-model", 1, "model.json"
 MAX_UNPACKED_BYTES = 8 * 2**30
@@ -73,7 +74,7 @@ class ArchiveReader:
             if document["format"] != FORMAT or not document["version"] >= 1:
                 raise Damaged("it names another format")
         if document["version"] > VERSION:
-            raise ValueError(
+            raise InputError(
                 f"it has format version {document['version']}, from a newer release, and this one "
                 f"reads up to version {VERSION}. Upgrade simsvc."
             )
@@ -106,7 +107,7 @@ def create_archive(path: str | os.PathLike[str]) -> Iterator[ArchiveWriter]:
 def open_archive(path: str | os.PathLike[str]) -> Iterator[ArchiveReader]:
     place = Path(path).expanduser()
     if not place.is_file():
-        raise ValueError("there is no such file. Give the path of a saved model.")
+        raise InputError("there is no such file. Give the path of a saved model.")
     with place.open("rb") as stream:
         with reading():
             file = zipfile.ZipFile(stream)
@@ -119,7 +120,7 @@ def _check_sizes(unpacked: int, document: int) -> None:
         ("the model's IDs, strings and settings take", document, MAX_DOCUMENT_BYTES),
     ]:
         if size > limit:
-            raise ValueError(
+            raise InputError(
                 f"{what} at least {size:,} bytes, and the limit is {limit:,}. Train with "
                 "landmarks, or compress the model."
             )

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from simsvc.errors import InputError
+from simsvc.estimators.kernel_map import KernelMap
+from simsvc.estimators.svc import SimilaritySVC
+from simsvc.estimators.svccv import SimilaritySVCCV
+from simsvc.estimators.virtual import VirtualSVC
 from simsvc.invariances.base import named
-from simsvc.kernel.layout import Layout
-from simsvc.kernel.map import KernelMap
+from simsvc.model.model import Predictor
+from simsvc.model.training_set import is_precomputed
 from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, Damaged, reading
 from simsvc.persistence.handback import Returned, read_with_gaps, take_back, write_with_gaps
 from simsvc.persistence.references import Origins, read_references, write_references
 from simsvc.persistence.values import Foreign, decode, encode
-from simsvc.predictor import Predictor
-from simsvc.selection import SimilaritySVCCV
-from simsvc.svc import SimilaritySVC
-from simsvc.training import is_precomputed
-from simsvc.virtual.estimator import VirtualSVC
+from simsvc.proximities.layout import Layout
 
 ESTIMATORS = {cls.__name__: cls for cls in (SimilaritySVC, SimilaritySVCCV, VirtualSVC, KernelMap)}
 # Each estimator's state, by the name that the format gives it: the attribute without underscores.
@@ -38,7 +39,7 @@ def write_model(model: Any, archive: ArchiveWriter, trace: Trace = Origins) -> d
     """``trace`` tells where the required objects came from."""
     name = type(model).__name__
     if ESTIMATORS.get(name) is not type(model):
-        raise ValueError(
+        raise InputError(
             f"save takes a {', a '.join(ESTIMATORS)}, not a {name}. For a scikit-learn search, "
             "save its best_estimator_; for a pipeline or a subclass, use pickle."
         )
@@ -77,7 +78,7 @@ def read_model(archive: ArchiveReader, returned: Returned) -> Any:
         precomputed = stored is None or "layout" in stored["predictor"]
     given = returned.measure is not None and not is_precomputed(returned.measure)
     if precomputed and (given or returned.objects is not None):
-        raise ValueError("the model takes precomputed proximities. Leave measure and objects out.")
+        raise InputError("the model takes precomputed proximities. Leave measure and objects out.")
     trace: Trace = Origins
     if isinstance(model, VirtualSVC):
         transforms = model.transforms
@@ -85,7 +86,7 @@ def read_model(archive: ArchiveReader, returned: Returned) -> Any:
             model.transforms = returned.transforms
         trace = _tracer(model, transforms)
     elif returned.transforms is not None:
-        raise ValueError("the model is not a VirtualSVC. Leave transforms out.")
+        raise InputError("the model is not a VirtualSVC. Leave transforms out.")
     if stored is not None:
         inner._use(_read_predictor(inner, stored, archive, returned, trace))
         inner._trained_measure = inner.measure
@@ -109,7 +110,7 @@ def _tracer(model: VirtualSVC, as_trained: Any) -> Trace:
     """Transforms that are handed back take the names of those in training, by position."""
     names, functions = (named(given or []) for given in (as_trained, model.transforms))
     if len(names) != len(functions):
-        raise ValueError(
+        raise InputError(
             f"the model was trained with {len(names)} transforms, but transforms= holds "
             f"{len(functions)}. Pass them as you gave them to the estimator."
         )
@@ -128,7 +129,7 @@ def _write_predictor(model: Any, archive: ArchiveWriter, trace: Trace) -> dict[s
     try:
         data = {name: encode(getattr(predictor, name), archive.add) for name in PREDICTOR}
     except Foreign as error:
-        raise ValueError(
+        raise InputError(
             f"A model file cannot hold labels of the type {type(error.args[0]).__name__}. Train "
             "on labels that are text or numbers, or use pickle."
         ) from None

@@ -8,6 +8,7 @@ import numpy as np
 
 from similarities import Measure, pairwise
 from similarities.fit_once import MARK, is_settled, settled
+from simsvc.errors import InputError
 from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, Unfitted
 from simsvc.persistence.values import decode, encode, foreign_parts
 
@@ -34,7 +35,7 @@ class NotStored:
         return self.name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise ValueError(f"{self.name} was not saved with the model. Set it again with set_params.")
+        raise InputError(f"{self.name} was not saved with the model. Set it again with set_params.")
 
     def __repr__(self) -> str:
         return f"<{self.name}, which was not saved: set it again>"
@@ -105,13 +106,13 @@ def take_back(argument: str, value: Any, stored: Any) -> list[Any]:
     wanted = [gap.name for gap in foreign_parts(stored)]
     parts = foreign_parts(value)
     if value is None and wanted:
-        raise ValueError(
+        raise InputError(
             f"the model uses your own {', '.join(wanted)}, and a model file holds no code. Pass "
             f"{argument}= to load, as you gave it to the estimator."
         )
     if wanted and len(parts) != len(wanted):
         found = ", ".join(map(name_of, parts)) or "nothing"
-        raise ValueError(
+        raise InputError(
             f"the model uses your own {', '.join(wanted)}, but {argument}= holds {found} of your "
             "own. Pass it as you gave it to the estimator."
         )
@@ -147,12 +148,12 @@ def verify(
     try:
         found = compute()
     except Exception as error:
-        raise ValueError(f"{suspects} failed on the stored pairs: {error} {remedy}") from error
+        raise InputError(f"{suspects} failed on the stored pairs: {error} {remedy}") from error
     if found.shape != values.shape:
-        raise ValueError(f"{suspects} does not match what was stored. {remedy}")
+        raise InputError(f"{suspects} does not match what was stored. {remedy}")
     wrong = ~np.isclose(found, values, rtol=0, atol=slack[:, None, None], equal_nan=True)
     if wrong.any():
-        raise ValueError(
+        raise InputError(
             f"{suspects} is not what the model was trained with: {wrong.sum()} of {wrong.size} "
             f"stored pairs differ, such as {values[wrong][0]:.6g}, which is now "
             f"{found[wrong][0]:.6g}. {remedy}"

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from similarities.ratings.completion import Completion
-from simsvc.kernel.channel import Channel
-from simsvc.kernel.convert import Conversion
-from simsvc.kernel.guard import Guard
-from simsvc.kernel.layout import Layout
-from simsvc.kernel.repair import Repair
-from simsvc.kernel.report import RepairReport
-from simsvc.kernel.symmetry import Cell
-from simsvc.predictor import Member
-from simsvc.scale.compress import Compression
-from simsvc.search.calibration import Calibration
+from simsvc.kernels.conversions import Conversion
+from simsvc.kernels.repairs import Repair
+from simsvc.kernels.report import RepairReport
+from simsvc.kernels.views import View
+from simsvc.model.calibration import Calibration
+from simsvc.model.compress import Compression
+from simsvc.model.model import Member
+from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.guard import Guard
+from simsvc.proximities.layout import Layout
+from simsvc.proximities.symmetry import Cell
 from simsvc.search.candidates import Variant
-from simsvc.views import View
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from sklearn.base import clone
 from similarities import Measure
 from similarities.names import as_measure
 from similarities.objects import as_objects, object_array
+from simsvc.errors import InputError
+from simsvc.model.model import References
 from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, reading
 from simsvc.persistence.handback import (
     PROBE_ROWS,
@@ -24,7 +26,6 @@ from simsvc.persistence.handback import (
     write_with_gaps,
 )
 from simsvc.persistence.values import decode, encode, foreign_parts
-from simsvc.predictor import References
 from simsvc.virtual.copies import THEN, Transforms, make_copies
 
 
@@ -53,14 +54,14 @@ class Origins:
         if len(objects) <= self.parents.max():
             if len(objects) == len(self.parents) and not has_copies:
                 return objects
-            raise ValueError(
+            raise InputError(
                 f"objects= holds {len(objects)} objects, but the model needs the one at position "
                 f"{self.parents.max()}. Pass all training objects, in their order."
             )
         if not has_copies:
             return objects[self.parents]
         if not self.can_copy:
-            raise ValueError("the copies must be made again. Pass transforms= to load as well.")
+            raise InputError("the copies must be made again. Pass transforms= to load as well.")
         rebuilt = object_array(objects[self.parents])
         for i, chain in enumerate(self.chains):
             for name in chain.split(THEN) if chain else ():
@@ -91,7 +92,7 @@ def write_references(
     checks = {"objects": with_slack(lambda: probe(measures, rows, objects))[:2]}
     used = {name for chain in origins.chains if chain for name in chain.split(THEN)}
     if strange and not used.issubset(origins.transforms):
-        raise ValueError(
+        raise InputError(
             "transforms was changed after fit, so the copies could not be made again. Set it "
             "back, or fit again."
         )
@@ -99,7 +100,7 @@ def write_references(
         values, slack, repeats = with_slack(lambda: origins.probe(measures, objects))
         checks["transforms"] = values, slack
         if strange and not repeats:
-            raise ValueError(
+            raise InputError(
                 f"A model file cannot hold objects of the type {name_of(strange[0])}, and their "
                 "copies could not be made again, as a transform or the measure is random. Seed it "
                 "anew for each object, or use pickle."
@@ -135,7 +136,7 @@ def read_references(
     suspects = [] if returned.measure is None else ["measure="]
     if isinstance(objects, NotStored):
         if returned.objects is None:
-            raise ValueError(
+            raise InputError(
                 f"a model file cannot hold objects of the type {objects.name}. Pass objects= to "
                 "load: the training objects, in their order."
             )
@@ -162,7 +163,7 @@ def _listed(given: Any) -> Sequence[Any]:
 def _refit(given: Any, source: int, stored: Measure) -> Measure:
     """One of our measures in place of the stored one, such as a Lookup with more objects."""
     if source >= len(_listed(given)):
-        raise ValueError("the model has several measures. Pass them all, or leave measure= out.")
+        raise InputError("the model has several measures. Pass them all, or leave measure= out.")
     measure, fitted = clone(as_measure(_listed(given)[source])), stored.get_params()
     left_open = [name for name, value in measure.get_params().items() if value is None]
     return measure.set_params(**{name: fitted[name] for name in left_open if name in fitted})

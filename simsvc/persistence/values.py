@@ -10,6 +10,7 @@ import numpy as np
 from similarities import Lookup, ProximityMatrix
 from similarities.names import MEASURES, measure_class
 from similarities.objects import object_array
+from simsvc.errors import InputError
 from simsvc.invariances import TRANSFORMS
 from simsvc.persistence.archive import ArchiveReader
 from simsvc.persistence.records import RECORDS
@@ -125,7 +126,7 @@ def decode(
             return measure_class(data["name"])(**fields())
         case "foreign":
             return foreign(data)
-    raise ValueError(f"unknown type {data['type']!r}")
+    raise InputError(f"unknown type {data['type']!r}")
 
 
 def foreign_parts(value: Any) -> list[Any]:

@@ -1,8 +1,8 @@
 """Pictures of matrices and models. Each takes Matplotlib axes as ``ax``, and returns them."""
 
-from simsvc.plots._curves import learning_curve, validation_curve
-from simsvc.plots._matrices import embedding, ordered_matrix, spectrum
-from simsvc.plots._models import boundary, gallery
+from simsvc.plots.curves import learning_curve, validation_curve
+from simsvc.plots.matrices import embedding, ordered_matrix, spectrum
+from simsvc.plots.models import boundary, gallery
 
 __all__ = [
     "boundary",

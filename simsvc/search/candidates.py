@@ -10,12 +10,13 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from similarities import Measure
-from simsvc.kernel.channel import Channel
-from simsvc.kernel.convert import SPACES
-from simsvc.kernel.symmetry import RULES
-from simsvc.options import check_options
-from simsvc.recipes import Recipe
-from simsvc.views import View
+from simsvc.errors import InputError
+from simsvc.estimators.options import check_options
+from simsvc.kernels.conversions import SPACES
+from simsvc.kernels.views import View
+from simsvc.model.recipe import Recipe
+from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.symmetry import RULES
 
 # The conversions, each with the values of gamma to try. Of equal candidates, the first wins.
 GAMMAS = {
@@ -53,11 +54,11 @@ class Grid:
                 continue
             choices[name] = values = tuple(given) if np.ndim(given) else (given,)
             if not values:
-                raise ValueError(f"{name} is an empty list. Give some values, or 'auto'.")
+                raise InputError(f"{name} is an empty list. Give some values, or 'auto'.")
             for value in values:
                 check_options({name: value})
             if name == "C" and np.inf in values:
-                raise ValueError("The search needs finite C. For C=inf, use SimilaritySVC.")
+                raise InputError("The search needs finite C. For C=inf, use SimilaritySVC.")
         return cls(**choices)
 
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
-from simsvc.kernel.channel import Block
-from simsvc.kernel.scan import sample_cells
-from simsvc.recipes import Workbench
+from simsvc.errors import InputError
+from simsvc.model.recipe import Workbench
+from simsvc.proximities.cleaning import Block
+from simsvc.proximities.scan import sample_cells
 
 Split = tuple[np.ndarray, np.ndarray]
 # Small sets are split up to this often, until about this many predictions judge a candidate.
@@ -35,12 +36,12 @@ def make_splits(
     """The splits of a number of folds, a scikit-learn splitter or a list of splits."""
     n = len(codes)
     if groups is not None and len(groups) != n:
-        raise ValueError(f"There are {len(groups)} groups for {n} objects. Give one for each.")
+        raise InputError(f"There are {len(groups)} groups for {n} objects. Give one for each.")
     if not isinstance(cv, numbers.Integral):
         splits = check_cv(cv, codes, classifier=True).split(np.zeros((n, 1)), codes, groups)
         return [(np.sort(np.arange(n)[a]), np.arange(n)[b]) for a, b in splits]
     if int(cv) < 2:
-        raise ValueError(f"cv must be at least 2 folds, or a splitter, not {cv}.")
+        raise InputError(f"cv must be at least 2 folds, or a splitter, not {cv}.")
     rng, result = np.random.default_rng(seed), []
     for _ in range(repeats or int(np.clip(ENOUGH // n, 1, MOST_REPEATS))):
         if groups is None:

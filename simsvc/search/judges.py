@@ -9,7 +9,8 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
-from simsvc.search.calibration import Calibration
+from simsvc.errors import InputError
+from simsvc.model.calibration import Calibration
 
 # A held-out object counts as half a mistake on the boundary, and as none this far inside.
 SOFTNESS = 0.1
@@ -63,7 +64,7 @@ class Judge:
 
     def __init__(self, scoring: Any, seed: int) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
-            raise ValueError(f"scoring must be one scorer or its name, not {scoring!r}.")
+            raise InputError(f"scoring must be one scorer or its name, not {scoring!r}.")
         self.scorer = None if scoring in (None, "accuracy") else get_scorer(scoring)
         self.seed = seed
 

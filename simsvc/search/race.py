@@ -7,8 +7,9 @@ import numpy as np
 
 from similarities.runtime.parallel import map_tasks
 from simsvc.bounds import structural_risks
-from simsvc.multiclass import Machines
-from simsvc.recipes import Recipe, Workbench, grouped
+from simsvc.errors import InputError
+from simsvc.model.recipe import Recipe, Workbench, grouped
+from simsvc.schemes.machines import Machines
 from simsvc.search.folds import Fold
 from simsvc.search.judges import Judge, Outcome, Truth
 
@@ -88,7 +89,7 @@ def race(
         return None
     lags = judged()
     if np.isnan(lags).all():
-        raise ValueError(
+        raise InputError(
             "The scorer is undefined on the held-out objects, perhaps because some class is never "
             "among them. Use another scorer, or leave out classes of one object."
         )

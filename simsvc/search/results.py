@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from simsvc.recipes import Recipe
+from simsvc.model.recipe import Recipe
 from simsvc.search.candidates import WITH_WIDTH, Variant
 from simsvc.search.race import Standings
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from similarities.runtime.parallel import check_cancelled
 from simsvc.solvers import smo
-from simsvc.solvers.pairs import Pairs
+from simsvc.solvers.batch import Pairs
 from simsvc.solvers.polish import polish
 from simsvc.solvers.problem import Solution, Stopping
 from simsvc.solvers.products import read_only

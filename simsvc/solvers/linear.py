@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from simsvc.errors import InputError
 from simsvc.solvers.newton import approach
 from simsvc.solvers.problem import Solution, Stopping
 from simsvc.solvers.products import dot_rows, sum_rows
@@ -32,7 +33,7 @@ class FeaturesPair(WorkingSetPair):
     def product(self, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
         w = sum_rows(self.F, self.members[columns], values, self.n_jobs)
         if not np.isfinite(result := dot_rows(self.F, self.members, w, self.n_jobs)).all():
-            raise ValueError("The features hold NaN or infinity. Correct the measure.")
+            raise InputError("The features hold NaN or infinity. Correct the measure.")
         return result
 
     def solve(self, box: np.ndarray, beta: np.ndarray, gradient: np.ndarray) -> Solution:

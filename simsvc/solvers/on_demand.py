@@ -5,6 +5,7 @@ from threading import Lock
 import numpy as np
 
 from similarities.runtime.parallel import check_cancelled, map_threads
+from simsvc.errors import InputError
 from simsvc.solvers.problem import Stopping
 from simsvc.solvers.products import sum_rows
 from simsvc.solvers.sources import Rows
@@ -63,7 +64,7 @@ def fetch(source: Rows, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """One block of the kernel, in a form that the compiled loops can trust."""
     block = np.asarray(source.block(rows, columns))
     if block.shape != (len(rows), len(columns)):
-        raise ValueError(
+        raise InputError(
             f"A kernel block of {len(rows)} × {len(columns)} was requested, but one of shape "
             f"{block.shape} came back. Return one row per row index."
         )
@@ -114,7 +115,7 @@ class RowsPair(WorkingSetPair):
 
         map_threads(fill, self._sides, self.n_jobs)
         if not np.isfinite(result).all():
-            raise ValueError(
+            raise InputError(
                 f"The kernel row of object {self.members[np.isfinite(result).argmin()]} holds NaN "
                 "or infinity. Correct the measure or the matrix."
             )

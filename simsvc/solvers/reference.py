@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from simsvc.errors import InputError
 from simsvc.solvers.problem import InseparableError, Solution, Stopping
 
 _MOST_OBJECTS = 5000
@@ -12,7 +13,7 @@ _MOST_OBJECTS = 5000
 def check_size(n: int) -> None:
     """Refuse a pair whose programme would take gigabytes and many minutes."""
     if n > _MOST_OBJECTS:
-        raise ValueError(
+        raise InputError(
             f"solver='cvxopt' takes at most {_MOST_OBJECTS:,} objects in a pair of classes, and "
             f"here are {n:,}. Use solver='smo', which finds the same solution."
         )
@@ -32,7 +33,7 @@ def solve_literally(
     centred -= centred.mean(axis=1, keepdims=True)
     lowest = float(np.linalg.eigvalsh(centred)[0])
     if lowest < -n * precision:
-        raise ValueError(
+        raise InputError(
             f"The kernel is indefinite (eigenvalue {lowest:.3g}), and cvxopt solves only convex "
             "problems. Repair the kernel, or use solver='smo'."
         )
@@ -83,7 +84,7 @@ def _programme(
     try:
         result = solvers.qp(*arguments, options=options)
     except (ValueError, ArithmeticError) as error:
-        raise ValueError(
+        raise InputError(
             f"cvxopt broke down on this kernel ({error}). Use solver='smo', or a smaller C."
         ) from error
     close = result["gap"] <= 1e-7 * max(abs(result["primal objective"]), 1e-5)

@@ -11,10 +11,11 @@ from similarities.engine import Blocks, diagonal
 from similarities.matrix import Ids
 from similarities.objects import object_array
 from similarities.runtime.parallel import map_threads
+from simsvc.errors import InputError
 from simsvc.invariances.images import Rotation, Scale, Shear, Shift, as_type
-from simsvc.kernel.channel import Block
-from simsvc.recipes import Settings
-from simsvc.training import TrainingSet, allows_gaps
+from simsvc.model.recipe import Settings
+from simsvc.model.training_set import TrainingSet, allows_gaps
+from simsvc.proximities.cleaning import Block
 
 Transforms = Mapping[str, Callable[[Any], Any]]
 # Joins the names of the transforms that made a copy of a copy.
@@ -48,7 +49,7 @@ def make_copies(
             copies.append(_like(made, objects[source], stacked=objects.ndim > 1))
         except Exception as error:
             cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-            raise ValueError(
+            raise InputError(
                 f"The transform {name} failed on {describe(source)}. {cause}"
             ) from error
     if objects.ndim > 1 and all(made.shape == objects.shape[1:] for made in copies):
@@ -126,7 +127,7 @@ def _add_rows(known: Block, pairs: Blocks, copies: np.ndarray) -> Block:
 def _like(made: Any, original: Any, *, stacked: bool) -> Any:
     """The copy in the form of its original, so that a measure treats both alike."""
     if made is None:
-        raise ValueError("It returned None. Return the changed object.")
+        raise InputError("It returned None. Return the changed object.")
     if not (stacked or isinstance(original, np.ndarray)):
         return made
     made = np.asarray(made)
@@ -139,10 +140,10 @@ def _like(made: Any, original: Any, *, stacked: bool) -> Any:
     ):
         made = made.reshape(original.shape)
     if made.dtype.kind == "f" and not np.isfinite(made).all() and np.isfinite(original).all():
-        raise ValueError("It returned NaN or infinity. Make it return finite values.")
+        raise InputError("It returned NaN or infinity. Make it return finite values.")
     if original.dtype in PIXEL_TYPES and made.dtype.kind == "f":
         if 0 < made.max() <= 1 and original.max() > 16:
-            raise ValueError(
+            raise InputError(
                 f"The object reaches {original.max()}, but its copy only {made.max():.3g}. Keep "
                 "the scale; in scikit-image, pass preserve_range=True."
             )

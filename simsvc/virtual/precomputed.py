@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
-from simsvc.kernel.layout import layers
-from simsvc.training import TrainingSet
+from simsvc.errors import InputError
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.layout import layers
 
 PROBE = 32
 
@@ -57,7 +58,7 @@ class Roster:
             origins = self._find(self._named(rows, is_copy, parents))
         absent = np.setdiff1d(self.needed, origins[~is_copy])
         if absent.size:
-            raise ValueError(
+            raise InputError(
                 f"The matrix lacks {some(self.names[i] for i in absent)}. It must hold every "
                 "object of to_transform_ as well as the copies."
             )
@@ -81,7 +82,7 @@ class Roster:
         if cells.any() and gaps[cells].mean() > 0.5 * old[cells].std() + 0.01 * old[cells].mean():
             i, j = np.unravel_index(gaps.argmax(), gaps.shape)
             a, b = (self.names[self.probed[index]] for index in (i, j))
-            raise ValueError(
+            raise InputError(
                 f"The support vectors' proximities differ from those in training: ({a}, {b}) was "
                 f"{self.probe[i, j]:.4g} and is now {given[i, j]:.4g}. Use the same measure and "
                 "units, and check the order of the rows. If they are right, set check_rows=False "
@@ -93,12 +94,12 @@ class Roster:
 
     def _listed(self, n_rows: int, parents: Any) -> list[Any]:
         if isinstance(parents, Mapping):
-            raise ValueError("The parents are given by ID, but the matrix has none. Pass a list.")
+            raise InputError("The parents are given by ID, but the matrix has none. Pass a list.")
         listed = list(parents)
         if len(listed) == n_rows - len(self.needed):
             return [self.names[i] for i in self.needed] + listed
         if len(listed) != n_rows:
-            raise ValueError(
+            raise InputError(
                 f"There are {len(listed)} parents for {n_rows} rows. Without IDs, the rows are "
                 f"the {len(self.needed)} objects of to_transform_ and then the copies. Give one "
                 "parent for each copy."
@@ -110,14 +111,14 @@ class Roster:
         table = by_row(parents, rows, copies, "parents")
         orphans = [row for row in copies if row not in table]
         if orphans:
-            raise ValueError(
+            raise InputError(
                 f"No parent is given for {some(orphans)}, which the model did not train on. "
                 "Name the parent of every copy, and spell the IDs as in training."
             )
         own = set(rows).difference(copies)
         clashes = [row for row in table if row in own and _text(table[row]) != row]
         if clashes:
-            raise ValueError(
+            raise InputError(
                 f"The copies {some(clashes)} have the IDs of training objects. Give them new ones."
             )
         return [table.get(row, row) for row in rows]
@@ -132,7 +133,7 @@ def by_row(values: Any, rows: Ids, copies: list[str], what: str) -> dict[str, An
     if not hasattr(values, "items"):
         listed = list(values)
         if len(listed) not in (len(rows), len(copies)):
-            raise ValueError(
+            raise InputError(
                 f"There are {len(listed)} {what} for {len(copies)} copies in {len(rows)} rows. "
                 "Give one for each copy, or a dict from the copies' IDs."
             )
@@ -142,7 +143,7 @@ def by_row(values: Any, rows: Ids, copies: list[str], what: str) -> dict[str, An
 
 def check_depth(matrix: ProximityMatrix, expected: int) -> None:
     if len(layers(matrix)) != expected:
-        raise ValueError(
+        raise InputError(
             f"Training used {expected} matrices, but this is {len(layers(matrix))}. Stack them as "
             "in training."
         )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from simsvc.multiclass import InseparableError, train_pairs
+from simsvc.schemes.machines import InseparableError, train_pairs
 from simsvc.solvers.kkt import check_optimality
 from simsvc.solvers.sources import Features, Rows
 

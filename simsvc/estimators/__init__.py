@@ -1,0 +1,1 @@
+"""scikit-learn's contract around the kernel pipeline and the model."""

@@ -1,0 +1,54 @@
+"""Checking parameters before any work is done."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from similarities.matrix import KINDS
+from simsvc.errors import InputError
+from simsvc.kernels.conversions import CONVERSIONS
+from simsvc.kernels.repairs import REPAIRS
+from simsvc.proximities.symmetry import RULES
+
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "kind": KINDS,
+    "missing": ("raise", "complete"),
+    "symmetrize": ("auto", *RULES),
+    "conversion": ("auto", *CONVERSIONS),
+    "repair": REPAIRS,
+    "loss": ("hinge", "squared_sum"),
+    "solver": ("smo", "cvxopt"),
+    "normalize": (False, True),
+    "check_rows": (False, True),
+}
+
+
+def check_options(options: Mapping[str, Any], **choices: tuple[Any, ...]) -> None:
+    """Refuse values that a parameter cannot take. Keywords add or replace lists of choices."""
+    for name, allowed in (CHOICES | choices).items():
+        value = options.get(name, allowed[0])
+        if not (np.isscalar(value) and value in allowed):
+            raise InputError(
+                f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}."
+            )
+    for name in ("gamma", "tol", "C", "cache_size"):
+        value = options.get(name, 1.0)
+        positive = isinstance(value, numbers.Real) and float(value) > 0
+        if not (positive and (name == "C" or value < np.inf)):
+            raise InputError(f"{name} must be a positive number, not {value!r}.")
+    most = options.get("max_epsilon")
+    if most is not None and not (isinstance(most, numbers.Real) and float(most) >= 0):
+        raise InputError(f"max_epsilon must be None or a number from 0 up, not {most!r}.")
+    n_jobs = options.get("n_jobs")
+    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs != 0):
+        raise InputError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
+
+
+def as_seed(random_state: Any) -> int:
+    """One integer from any of scikit-learn's forms of ``random_state``."""
+    if isinstance(random_state, numbers.Integral) and int(random_state) >= 0:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))

@@ -1,1 +1,0 @@
-"""From a matrix of proximities to a valid kernel."""

@@ -1,0 +1,1 @@
+"""From cleaned proximities to a valid kernel: view, conversion and repair."""

@@ -1,0 +1,132 @@
+"""Computing the figures of a repair report."""
+
+from typing import Any
+
+import numpy as np
+
+from simsvc.errors import InputError, warn
+from simsvc.kernels import linalg
+from simsvc.kernels.conversions import Conversion
+from simsvc.kernels.decompose import eigh
+from simsvc.kernels.repairs import Repair, Repairer
+from simsvc.kernels.report import RepairReport
+from simsvc.proximities.cleaning import Findings
+from simsvc.proximities.kind import SIMILARITY
+
+TRIPLES = 20_000
+
+
+def describe(
+    matrix: np.ndarray,
+    findings: Findings,
+    conversion: Conversion,
+    repairer: Repairer,
+    name: str,
+    repair: Repair,
+    kernel: np.ndarray | None,
+    *,
+    thorough: bool = False,
+) -> RepairReport:
+    """Report on one repair, from what it computed anyway or, if ``thorough``, in full."""
+    figures: dict[str, Any] = {"psd": repair.psd, "epsilon": repair.epsilon}
+    estimated = []
+    values = repair.eigenvalues
+    if thorough and (values is None or repair.low_rank):
+        values = eigh(repairer.centered, vectors=False)[0]
+    elif repair.low_rank:
+        estimated += ["min_eigenvalue", "max_eigenvalue", "negative_fraction", "epsilon"]
+    if values is not None:
+        values = np.where(np.abs(values) > repairer.noise, values, 0.0).astype(float)
+        figures.update(
+            psd=bool(values[0] >= 0) if repair.psd is None else repair.psd,
+            min_eigenvalue=float(values[0]),
+            max_eigenvalue=float(values[-1]),
+            negative_fraction=_negative_fraction(values),
+            eigenvalues=tuple(values.tolist()),
+        )
+        if repair.action != "ridge":
+            figures["epsilon"] = max(0.0, -float(values[0]))
+    elif repair.psd:
+        figures["negative_fraction"] = 0.0
+    elif repair.epsilon is not None:
+        figures["min_eigenvalue"] = -repair.epsilon
+
+    figures["relative_change"] = 0.0
+    if figures["psd"] is False:
+        means = repairer.means
+        own = repairer.matrix.diagonal() - 2 * means + means.mean()  # the diagonal of JKJ
+        diagonal = max(float(np.abs(own).mean()), float(np.finfo(float).tiny))
+        figures["relative_epsilon"] = figures["epsilon"] / diagonal
+        if kernel is None:  # with landmarks, the change to their own kernel
+            assert values is not None
+            moved = np.minimum(values, 0) * (2 if repair.action == "flip" else 1)
+            if repair.action == "ridge":
+                moved = np.full(len(values), figures["epsilon"])
+            figures["relative_change"] = float(np.linalg.norm(moved) / np.linalg.norm(values))
+        elif name != "none":
+            # Evenly spaced rows stand for a large matrix.
+            step = 1 if thorough else max(len(kernel) // 500, 1)
+            before = linalg.center(repairer.matrix[::step], means)
+            change = linalg.frobenius(kernel[::step] - before)
+            figures["relative_change"] = change / linalg.frobenius(before)
+            estimated += ["relative_change"] * (step > 1)
+    if (repair.low_rank or kernel is None) and repair.left is not None:
+        figures["rank"] = repair.left.shape[1]
+    if thorough or not (name == "none" or repairer.known_psd):
+        figures["triangle_violations"] = triangle_violations(matrix, conversion.kind)
+        estimated.append("triangle_violations")
+    if thorough and conversion.kind != SIMILARITY:
+        gram = Repairer(-0.5 * np.square(matrix, dtype=float)).centered
+        figures["non_euclidean_fraction"] = _negative_fraction(eigh(gram, vectors=False)[0])
+
+    return RepairReport(
+        len(matrix),
+        conversion.kind,
+        conversion.name,
+        name,
+        repair.action,
+        asymmetry=findings.asymmetry.size,
+        asymmetric_pairs=findings.asymmetry.pairs,
+        worst_cells=findings.asymmetry.worst,
+        missing_pairs=findings.missing_pairs,
+        estimated=tuple(estimated),
+        notes=findings.notes,
+        **figures,
+    )
+
+
+def check_ridge(report: RepairReport, max_epsilon: float | None) -> None:
+    """Refuse a ridge above the user's limit; without a limit, warn of a large one."""
+    if report.action != "ridge" or report.epsilon is None:
+        return
+    if max_epsilon is None:
+        if report.ridge_warning:
+            warn(report.ridge_warning)
+    elif report.epsilon > max_epsilon:
+        raise InputError(
+            f"The smallest ridge that makes this matrix PSD is ε = {report.epsilon:.4g}, above "
+            f"max_epsilon = {max_epsilon:g}. Use repair='clip' or 'flip', or raise max_epsilon."
+        )
+
+
+def triangle_violations(matrix: np.ndarray, kind: str) -> float:
+    """The share of random triples in which one side is longer than the other two together.
+
+    A similarity s is judged by the distance that it induces, √(s_aa + s_bb − 2 s_ab).
+    """
+    triples = np.random.default_rng(0).integers(len(matrix), size=(3, TRIPLES))
+    start = triples[:, (triples != np.roll(triples, 1, axis=0)).all(axis=0)]
+    if not start.size:
+        return 0.0
+    end = np.roll(start, 1, axis=0)
+    sides = matrix[start, end].astype(float)
+    if kind == SIMILARITY:
+        diagonal = matrix.diagonal()
+        sides = np.sqrt(np.maximum(diagonal[start] + diagonal[end] - 2 * sides, 0))
+    longest = sides.max(axis=0)
+    return float(np.mean(2 * longest - sides.sum(axis=0) > 1e-5 * np.abs(longest)))
+
+
+def _negative_fraction(values: np.ndarray) -> float:
+    total = np.abs(values).sum()
+    return float(np.maximum(-values, 0).sum() / total) if total else 0.0

@@ -1,0 +1,144 @@
+"""The linear algebra of a symmetric matrix: centering, a test for PSD, and eigenpairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import ArpackError, eigsh
+
+from similarities.runtime.parallel import check_cancelled
+from simsvc.kernels.decompose import eigh
+
+BLOCK = 256
+# The low-rank form grows until it misses no more than this share of the Frobenius norm.
+RESIDUAL = 0.045
+# A few large eigenvalues can hold that much, while the small ones tell the classes apart.
+LEAST_RANK = 1024
+# If it still misses this much at a third of full rank, the spectrum is too flat for it.
+HOPELESS = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenpairs:
+    """Eigenvalues and vectors U. In the low-rank form they are Ritz pairs, and ``image`` is KU."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+    image: np.ndarray | None = None
+
+
+def center(rows: np.ndarray, means: np.ndarray, dtype: type | None = None) -> np.ndarray:
+    """Center kernel rows with the training column means; on the training matrix this is JKJ."""
+    centered, means = np.empty(rows.shape, dtype or rows.dtype), means.astype(rows.dtype)
+    for start in range(0, len(rows), 32):  # in strips that stay in the cache
+        strip = rows[start : start + 32] - means
+        np.subtract(strip, strip.mean(axis=1, keepdims=True), out=centered[start : start + 32])
+    return centered
+
+
+def frobenius(matrix: np.ndarray) -> float:
+    """The Frobenius norm, without a float64 copy."""
+    return float(np.sqrt(_squared_norms(matrix).sum()))
+
+
+def noise_level(norm: float, dtype: np.dtype) -> float:
+    """How far below zero rounding can push an eigenvalue of a matrix of this Frobenius norm."""
+    return norm * (16 * float(np.finfo(np.float32).eps) if dtype == np.float32 else 1e-9)
+
+
+def is_psd(matrix: np.ndarray, noise: float, means: np.ndarray | None = None) -> bool:
+    """Whether no eigenvalue lies below −noise, by Cholesky; with ``means``, none of JKJ."""
+    (factorize,) = linalg.get_lapack_funcs(("potrf",), (matrix,))
+    size = 0
+    while size < len(matrix):  # most indefinite matrices already fail in a small corner
+        size = min(max(6 * size, BLOCK), len(matrix))
+        corner = matrix[:size, :size].copy()
+        if means is not None:
+            corner -= means[:size]
+            corner -= means[:size, None] - means.mean()
+        corner.flat[:: size + 1] += noise
+        if factorize(corner.T, overwrite_a=True, clean=False)[1]:
+            return False
+    return True
+
+
+def gram(features: np.ndarray) -> np.ndarray:
+    """FFᵀ, exactly symmetric. Strips mirror faster than NumPy does, and let Ctrl-C through."""
+    n = len(features)
+    product = np.empty((n, n), features.dtype)
+    for start in range(0, n, 2 * BLOCK):
+        check_cancelled()
+        rows = np.s_[start : start + 2 * BLOCK]
+        np.matmul(features[rows], features[:start].T, out=product[rows, :start])
+        product[rows, rows] = features[rows] @ features[rows].T
+        for left in range(0, start, 64):
+            product[left : left + 64, rows] = product[rows, left : left + 64].T
+    return product
+
+
+def eigenpairs(matrix: np.ndarray) -> Eigenpairs:
+    """All eigenpairs, in the matrix's own precision."""
+    return Eigenpairs(*eigh(matrix))
+
+
+def smallest_eigenvalue(matrix: np.ndarray) -> float:
+    """λmin by Lanczos iteration, rounded down by the residual so that a ridge suffices."""
+    start = np.random.default_rng(0).standard_normal(len(matrix)).astype(matrix.dtype)
+    try:
+        values, vectors = eigsh(matrix, 1, which="SA", v0=start, ncv=40, tol=1e-6, maxiter=15)
+    except ArpackError:  # λmin lies in a cluster
+        return float(eigh(matrix, vectors=False)[0][0])
+    return float(values[0] - np.linalg.norm(matrix @ vectors - values * vectors))
+
+
+def ritz_pairs(matrix: np.ndarray, seed: int) -> Eigenpairs | None:
+    """The dominant eigenpairs from a randomized range finder, or None if none dominate.
+
+    Random columns are the sketch, which costs nothing, and each block of the basis takes one
+    product with the matrix. A column is drawn in proportion to what the basis still misses of
+    it, so that outliers and rare classes are found.
+    """
+    n, rng = len(matrix), np.random.default_rng(seed)
+    missed = _squared_norms(matrix)
+    total, most, rank = missed.sum(), max(n // 3, 1), 0
+    basis, image = np.empty((2, most, n), matrix.dtype)  # transposed, so that blocks are rows
+    projected = np.zeros((most, most), matrix.dtype)  # the matrix within the basis
+    while rank < most and (rank < LEAST_RANK or missed.sum() > RESIDUAL**2 * total):
+        check_cancelled()
+        drawn = np.argsort(-missed / rng.exponential(size=n))[: min(BLOCK, most - rank)]
+        block = _orthonormal(matrix[drawn], basis[:rank], image[:rank, drawn].T)
+        if not len(block):
+            break
+        new = np.s_[rank : rank + len(block)]
+        basis[new] = block
+        np.matmul(block, matrix, out=image[new])
+        missed -= _squared_norms(image[new].T)
+        missed[drawn] = 0
+        rank += len(block)
+        projected[new, :rank] = image[new] @ basis[:rank].T
+        projected[:rank, new] = projected[new, :rank].T
+    if missed.sum() > HOPELESS**2 * total:
+        return None
+    small = eigenpairs(projected[:rank, :rank])
+    return Eigenpairs(small.values, basis[:rank].T @ small.vectors, image[:rank].T @ small.vectors)
+
+
+def _squared_norms(rows: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore", under="ignore"):
+        squares = np.einsum("ij,ij->i", rows, rows).astype(float)
+    if rows.dtype == np.float32 and not 1e-25 < squares.sum() < np.inf:
+        return np.einsum("ij,ij->i", rows, rows, dtype=float)
+    return squares
+
+
+def _orthonormal(rows: np.ndarray, basis: np.ndarray, overlap: np.ndarray) -> np.ndarray:
+    """Orthonormal rows for what ``rows`` add to ``basis``, given ``rows @ basis.T``."""
+    floor = noise_level(frobenius(rows), rows.dtype) ** 2
+    for again in (False, True):  # the second round removes what rounding left of the first
+        rows = rows - (rows @ basis.T if again else overlap) @ basis
+        wide = rows.astype(float)
+        values, vectors = np.linalg.eigh(wide @ wide.T)
+        keep = values > max(floor, 1e-12 * values.max(initial=0))
+        rows = (vectors[:, keep] / np.sqrt(values[keep])).T.astype(rows.dtype) @ rows
+        floor = 0.25
+    return rows

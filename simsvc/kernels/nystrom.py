@@ -1,0 +1,54 @@
+"""Features for all objects from the eigenpairs of the landmarks' kernel."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from simsvc.errors import InputError
+from simsvc.kernels import linalg
+from simsvc.kernels.repairs import Repair, Repairer
+
+# More features than this are kept in float32.
+WIDE_CELLS = 1 << 23
+
+
+def nystrom(
+    repairer: Repairer, name: str, chunks: Iterable[np.ndarray], n: int
+) -> tuple[np.ndarray, Repair]:
+    """Return F = KU|Λ|^−½ for the n converted rows in ``chunks``, and the map that replays it.
+
+    A clip keeps the positive eigenvalues, a flip takes their sizes and a ridge shifts them all.
+    """
+    values, vectors = repairer.all_pairs.values, repairer.all_pairs.vectors
+    psd = bool(repairer.known_psd or values[0] >= -repairer.noise)
+    if name == "none" and not psd:
+        raise InputError(
+            "repair='none' cannot go with landmarks here: they give each object coordinates, which "
+            f"only a valid kernel has, and this one has the eigenvalue {values[0]:.3g}. Use "
+            "repair='flip', which keeps the negative part, or 'clip'."
+        )
+    action, epsilon = ("center", 0.0) if psd else (name, -float(values[0]))
+    size = {"flip": np.abs(values), "ridge": values + epsilon}.get(action, values)
+    keep = size > max(repairer.noise, 1e-7 * np.abs(values).max())
+    if not keep.any():
+        raise InputError(
+            "The landmarks' kernel has no positive direction, so it tells no objects apart. "
+            "Check the measure and its kind, or take more landmarks."
+        )
+    left, size = vectors[:, keep] / np.sqrt(size[keep]), size[keep]
+    features = np.empty((n, len(size)), np.float32 if n * len(size) > WIDE_CELLS else left.dtype)
+    energy, start = np.zeros(len(size)), 0
+    for rows in chunks:
+        part = linalg.center(rows, repairer.means) @ left
+        energy += np.einsum("ij,ij->j", part, part)
+        features[start : start + len(rows)] = part
+        start += len(rows)
+    if not psd:
+        # In an indefinite kernel an eigenvalue can be small because a positive and a negative
+        # part cancel on the landmarks, and on them alone. So it is raised to the spread |Ku|
+        # that its direction shows on all objects, scaled to as many as there are landmarks.
+        spread = np.sqrt(energy * size * len(values) / n)
+        shrink = np.sqrt(size / np.maximum(size, spread)).astype(features.dtype)
+        features *= shrink
+        left *= shrink
+    return features, Repair(action, psd, repairer.means, left, features, epsilon, values)

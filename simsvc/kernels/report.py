@@ -1,0 +1,163 @@
+"""Saying what was found in a matrix, and what the repair changed."""
+
+import html
+import textwrap
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from simsvc.proximities.symmetry import Cell
+
+# A ridge above this share of the kernel's mean diagonal makes it another problem.
+LARGE_RIDGE = 0.25
+
+
+@dataclass(frozen=True)
+class RepairReport:
+    """What a matrix was taken for, what was wrong with it, and what the repair changed.
+
+    A figure that is None was not computed, because it would have cost more than the repair;
+    those named in ``estimated`` are approximate. :func:`diagnose` computes them all. The
+    spectrum is that of the converted, centered matrix JKJ, which is what the classifier sees.
+
+    Attributes
+    ----------
+    n_objects, kind, conversion, repair : the size, and the settings that were used
+    action : what the repair came to: "none", "center", "ridge", "clip" or "flip"
+    psd : whether the matrix was a valid kernel already, perhaps after centering
+    asymmetry : ‖M − Mᵀ‖ / ‖M + Mᵀ‖ off the diagonal
+    asymmetric_pairs, worst_cells : the pairs whose directions differ by more than rounding
+    missing_pairs : the pairs that were completed
+    min_eigenvalue, max_eigenvalue : the extremes of the spectrum
+    negative_fraction : the negative share of the absolute eigenvalue mass
+    non_euclidean_fraction : for dissimilarities, the same share for −½JD²J
+    epsilon : the smallest ridge that makes the matrix PSD, whichever repair was used
+    relative_epsilon : ε over the mean diagonal of JKJ
+    relative_change : ‖repaired − JKJ‖ / ‖JKJ‖, in the Frobenius norm
+    rank : the number of directions kept by the low-rank form, if that was used
+    triangle_violations : the share of sampled triples that break the triangle inequality
+    notes : what else was done to the input
+    eigenvalues : the spectrum in ascending order
+    """
+
+    n_objects: int
+    kind: str
+    conversion: str
+    repair: str
+    action: str
+    psd: bool | None
+    asymmetry: float = 0.0
+    asymmetric_pairs: int = 0
+    worst_cells: tuple[Cell, ...] = ()
+    missing_pairs: int = 0
+    min_eigenvalue: float | None = None
+    max_eigenvalue: float | None = None
+    negative_fraction: float | None = None
+    non_euclidean_fraction: float | None = None
+    epsilon: float | None = None
+    relative_epsilon: float | None = None
+    relative_change: float | None = None
+    rank: int | None = None
+    triangle_violations: float | None = None
+    estimated: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    eigenvalues: tuple[float, ...] | None = field(default=None, repr=False)
+
+    @property
+    def ridge_warning(self) -> str | None:
+        """The paper's second caveat, if it applies to this matrix."""
+        if self.relative_epsilon is None or self.relative_epsilon <= LARGE_RIDGE:
+            return None
+        size = f"ε = {self.epsilon:.3g}, {self.relative_epsilon:.2g} times the mean diagonal"
+        if self.action != "ridge":
+            return f"A ridge would need {size}: so large that it would change the problem."
+        return (
+            f"The ridge is {size}: so large that the problem has changed. "
+            "Prefer repair='clip' or 'flip'."
+        )
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in plain words."""
+        if not self.asymmetric_pairs:
+            return self._spectrum_verdict
+        rest = self._spectrum_verdict.removeprefix("The")
+        return f"The two directions differ, so check the worst cells. Once symmetrized, the{rest}"
+
+    @property
+    def _spectrum_verdict(self) -> str:
+        if self.psd:
+            needs = " once centered" if self.action == "center" else ""
+            return f"The matrix is a valid kernel{needs}; no repair is needed."
+        if self.repair == "none":
+            state = "was not checked" if self.psd is None else "is not a valid kernel"
+            return f"The matrix {state}, and is used without repair."
+        change = self.relative_change or 0.0
+        degree = "slightly" if change < 0.02 else "moderately" if change < 0.2 else "strongly"
+        done = {
+            "clip": "Clipping its negative eigenvalues",
+            "flip": "Flipping its negative eigenvalues",
+            "ridge": "Adding a ridge",
+        }[self.action]
+        text = f"The matrix is not a valid kernel. {done} changes it {degree} ({change:.1%})."
+        if self.action == "clip" and (self.negative_fraction or 0) > 0.1:
+            text += " What is clipped may carry class information; SimilaritySVCCV tests that."
+        return " ".join(filter(None, [text, self.ridge_warning]))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures and the verdict, in types that JSON can hold."""
+        figures = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        del figures["eigenvalues"]
+        return figures | {"verdict": self.verdict}
+
+    def rows(self) -> list[tuple[str, str]]:
+        """The report as pairs of a heading and a text."""
+
+        def figure(name: str, form: str) -> str:
+            value = getattr(self, name)
+            if value is None:
+                return "not computed"
+            return f"{value:{form}}" + (" (estimated)" if name in self.estimated else "")
+
+        pairs = self.n_objects * (self.n_objects - 1) // 2
+        asymmetry = f"{self.asymmetry:.2%}, in {self.asymmetric_pairs} of {pairs} pairs"
+        rank = "" if self.rank is None else f", at rank {self.rank}"
+        rows = [
+            ("Matrix", f"{self.kind} of {self.n_objects} objects"),
+            ("Asymmetry", asymmetry if self.asymmetric_pairs else "none"),
+            *(("" if i else "Worst cells", str(cell)) for i, cell in enumerate(self.worst_cells)),
+            ("Triangle violations", figure("triangle_violations", ".2%")),
+        ]
+        if self.non_euclidean_fraction is not None:
+            rows.append(("Non-Euclidean part", figure("non_euclidean_fraction", ".2%")))
+        return [
+            *rows,
+            ("Conversion", self.conversion),
+            ("Smallest eigenvalue", figure("min_eigenvalue", ".4g")),
+            ("Largest eigenvalue", figure("max_eigenvalue", ".4g")),
+            ("Negative fraction", figure("negative_fraction", ".2%")),
+            ("Smallest ridge ε", figure("epsilon", ".4g")),
+            ("Repair", self.repair + rank),
+            ("Relative change", figure("relative_change", ".2%")),
+            *(("" if i else "Notes", note) for i, note in enumerate(self.notes)),
+            ("Verdict", self.verdict),
+        ]
+
+    def __repr__(self) -> str:
+        return as_text(self.rows())
+
+    def _repr_html_(self) -> str:
+        left = 'style="text-align:left"'
+        body = "".join(
+            f"<tr><th {left}>{html.escape(heading)}</th><td {left}>{html.escape(text)}</td></tr>"
+            for heading, text in self.rows()
+        )
+        return f"<table><caption {left}><b>Repair report</b></caption>{body}</table>"
+
+
+def as_text(rows: list[tuple[str, str]]) -> str:
+    """The rows of a report, for a terminal."""
+    lines = ["Repair report"]
+    for heading, text in rows:
+        first = f"  {heading:<21}"
+        lines.append(textwrap.fill(text, 100, initial_indent=first, subsequent_indent=" " * 23))
+    return "\n".join(lines)

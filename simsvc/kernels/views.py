@@ -1,0 +1,67 @@
+"""Views: one symmetric matrix made from the cleaned values of one or several measures."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from simsvc.kernels.conversions import distances, origin_and_scale
+from simsvc.proximities.cleaning import Block, Channel
+from simsvc.proximities.kind import DISSIMILARITY
+from simsvc.proximities.symmetry import combine
+
+
+@dataclass(frozen=True)
+class View:
+    """Which measures to take, and how to combine the two directions of each.
+
+    One measure is taken as it is. Several are turned into dissimilarities, divided by their
+    training medians and summed with the weights ``shares``.
+
+    Attributes
+    ----------
+    units : the origin and the median of each, once fitted
+    learn : whether fitting also learns the shares from the labels
+    """
+
+    rule: str = "mean"
+    channels: tuple[int, ...] = (0,)
+    shares: tuple[float, ...] = (1.0,)
+    units: tuple[tuple[float, float], ...] | None = None
+    learn: bool = False
+
+    def kind(self, channels: Mapping[int, Channel]) -> str:
+        return channels[self.channels[0]].kind if len(self.channels) == 1 else DISSIMILARITY
+
+    def fit(
+        self, blocks: Mapping[int, Block], channels: Mapping[int, Channel], codes: np.ndarray
+    ) -> "View":
+        """Fill in the units from square training blocks, unless they are frozen already."""
+        if len(self.channels) == 1 or self.units is not None:
+            return self
+        units = (origin_and_scale(self._one(blocks[k]), channels[k].kind) for k in self.channels)
+        fitted = replace(self, units=tuple(units), learn=False)
+        if not self.learn:
+            return fitted
+        from simsvc.kernels.mixing import SAMPLE, learn_shares
+
+        chosen = np.random.default_rng(0).permutation(len(codes))[:SAMPLE]
+        sample = {k: blocks[k].take(chosen, chosen) for k in self.channels}
+        shares = learn_shares(np.array(list(fitted._parts(sample, channels))), codes[chosen])
+        return replace(fitted, shares=tuple(shares.tolist()))
+
+    def apply(self, blocks: Mapping[int, Block], channels: Mapping[int, Channel]) -> np.ndarray:
+        if self.units is None:
+            return self._one(blocks[self.channels[0]])
+        parts = zip(self.shares, self._parts(blocks, channels), strict=True)
+        return reduce(np.add, (share * part for share, part in parts))
+
+    def _parts(
+        self, blocks: Mapping[int, Block], channels: Mapping[int, Channel]
+    ) -> Iterator[np.ndarray]:
+        for k, (origin, scale) in zip(self.channels, self.units or (), strict=True):
+            yield distances(self._one(blocks[k]), channels[k].kind, origin) / scale
+
+    def _one(self, block: Block) -> np.ndarray:
+        return combine(block.forward, block.reverse, self.rule)

@@ -1,0 +1,98 @@
+"""Imitating decisions by least squares on a few columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from similarities.runtime.parallel import check_cancelled
+from simsvc.kernels.decompose import eigh
+
+ROUNDS = 12
+RIDGES = 10.0 ** np.arange(-8, 1)
+# In float32, a column with less than this share of its squared length left is spent.
+SPENT = 1e-5
+
+
+def select_columns(features: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+    """Choose, greedily, the columns whose span comes closest to the targets. Both are centered.
+
+    This is orthogonal least squares. One product with all columns yields a shortlist, within
+    which a whole batch is then chosen exactly.
+    """
+    basis = np.empty((len(features), 0), features.dtype)
+    residual = targets.astype(features.dtype)
+    lengths = np.einsum("ij,ij->j", features, features, dtype=float)
+    floor = SPENT * lengths + np.finfo(float).tiny
+    free = np.ones(features.shape[1], dtype=bool)
+    for batch in np.array_split(np.arange(count), min(ROUNDS, count)):
+        check_cancelled()
+        gains = np.square(residual.T @ features, dtype=float).sum(axis=0)
+        gains = np.where(lengths > floor, gains / np.maximum(lengths, floor), 0)
+        order = np.argsort(-gains, kind="stable")
+        shortlist = order[free[order]][: max(3 * len(batch), 64)]
+        columns = features[:, shortlist]
+        columns -= basis @ (basis.T @ columns)
+        picks, directions = _greedy(columns.astype(float), residual, floor[shortlist], len(batch))
+        free[shortlist[picks]] = False
+        directions = directions.astype(features.dtype)
+        basis = np.hstack([basis, directions])
+        residual -= directions @ (directions.T @ residual)
+        lengths -= np.square(directions.T @ features).sum(axis=0, dtype=float)
+    return np.flatnonzero(~free)
+
+
+def _greedy(
+    columns: np.ndarray, residual: np.ndarray, floor: np.ndarray, count: int
+) -> tuple[list[int], np.ndarray]:
+    """The best columns one after another, by pivoted Cholesky, and a basis for their span."""
+    gram, overlap = columns.T @ columns, columns.T @ residual
+    lengths, factor = gram.diagonal().copy(), np.zeros((count, len(gram)))
+    picks: list[int] = []
+    for step in range(count):
+        if not (alive := lengths > floor).any():
+            break
+        gains = np.square(overlap).sum(axis=1) / np.maximum(lengths, floor)
+        best = int(np.where(alive, gains, -1).argmax())
+        root = np.sqrt(lengths[best])
+        factor[step] = (gram[best] - factor[:step, best] @ factor[:step]) / root
+        overlap -= np.outer(factor[step], overlap[best] / root)
+        lengths -= factor[step] ** 2
+        picks.append(best)
+    spare = [j for j in range(len(gram)) if j not in picks][: count - len(picks)]
+    triangle = factor[: len(picks), picks]
+    return picks + spare, linalg.solve_triangular(triangle, columns[:, picks].T, trans="T").T
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """``features @ weights + intercept``, and its value for each row with that row left out."""
+
+    weights: np.ndarray
+    intercept: np.ndarray
+    left_out: np.ndarray
+
+
+def regress(features: np.ndarray, targets: np.ndarray) -> Regression:
+    """Ridge regression with a free intercept, and the ridge of least leave-one-out error."""
+    means, level = features.mean(axis=0, dtype=float), targets.mean(axis=0)
+    centered, targets = features - means, targets - level
+    if centered.shape[1] <= len(centered):
+        values, vectors = eigh(centered.T @ centered)
+        rotated = centered @ vectors
+    else:
+        values, vectors = eigh(centered @ centered.T)
+        rotated = vectors * np.sqrt(np.maximum(values, 0))
+    values, overlap, squares = np.maximum(values, 0), rotated.T @ targets, np.square(rotated)
+
+    def misses(ridge: float) -> np.ndarray:
+        leverage = squares @ (1 / (values + ridge)) + 1 / len(targets)
+        fitted = rotated @ (overlap / (values + ridge)[:, None])
+        return (targets - fitted) / np.maximum(1 - leverage, 1e-12)[:, None]
+
+    ridge = min(RIDGES * (values.mean() or 1.0), key=lambda ridge: np.square(misses(ridge)).sum())
+    if centered.shape[1] <= len(centered):
+        weights = vectors @ (overlap / (values + ridge)[:, None])
+    else:
+        weights = centered.T @ (vectors @ (vectors.T @ targets / (values + ridge)[:, None]))
+    return Regression(weights, level - means @ weights, level + targets - misses(ridge))

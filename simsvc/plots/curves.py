@@ -1,0 +1,127 @@
+"""Cross-validated error against the size of the training set, or against a parameter."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn import model_selection
+from sklearn.utils import get_tags
+
+from simsvc.model.training_set import read_objects
+from simsvc.plots.style import axes, text
+from simsvc.proximities.labels import encode, read_labels
+from simsvc.proximities.layout import as_matrix, square_ids
+
+
+def learning_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    sizes: Sequence[float] = (0.1, 0.2, 0.4, 0.7, 1.0),
+    cv: Any = 5,
+    groups: Any = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the error against the number of training objects.
+
+    ``sizes`` are counts, or shares of a training fold. Each subset keeps the classes'
+    proportions. The band is one standard deviation over the folds. With a ``label``, only the
+    held-out error is drawn, so that several curves can share the axes.
+    """
+    X, labels = _aligned(estimator, X, y)
+    codes = encode(labels)[1]
+    folds = [(_interleaved(fit, codes), held) for fit, held in _folds(cv, labels, groups)]
+    counts, *scores = model_selection.learning_curve(
+        estimator, X, labels, train_sizes=sizes, cv=folds, scoring="accuracy", error_score="raise"
+    )
+    ax = _draw(axes(ax), counts, scores, label)
+    ax.set_xlabel("Training objects")
+    return ax
+
+
+def validation_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    parameter: str,
+    values: Sequence[Any],
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the error against a parameter, such as "C", "repair" or "measure__degree".
+
+    The other arguments are those of :func:`learning_curve`.
+    """
+    X, labels = _aligned(estimator, X, y)
+    scores = model_selection.validation_curve(
+        estimator,
+        X,
+        labels,
+        param_name=parameter,
+        param_range=values,
+        cv=_folds(cv, labels, groups),
+        scoring="accuracy",
+        error_score="raise",
+    )
+    ax = axes(ax)
+    if all(isinstance(value, Real) and np.isfinite(float(value)) for value in values):
+        _draw(ax, np.array(values), scores, label)
+        if min(values) > 0 and max(values) >= 50 * min(values):
+            ax.set_xscale("log")
+    else:
+        _draw(ax, np.arange(len(values)), scores, label)
+        ax.set_xticks(range(len(values)), map(text, values))
+    ax.set_xlabel(parameter)
+    return ax
+
+
+def _aligned(estimator: Any, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+    """Input that scikit-learn can slice by position."""
+    if get_tags(estimator).input_tags.pairwise:
+        X = as_matrix(X)
+        ids = square_ids(X)
+    else:
+        ids = getattr(X, "row_ids", None) or read_objects(X, [])[1]
+    return X, read_labels(y, len(X), ids)
+
+
+def _folds(cv: Any, labels: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    if isinstance(cv, int):
+        splitter = (
+            model_selection.StratifiedKFold
+            if groups is None
+            else model_selection.StratifiedGroupKFold
+        )
+        cv = splitter(cv, shuffle=True, random_state=0)
+    return list(model_selection.check_cv(cv).split(labels, labels, groups))
+
+
+def _interleaved(objects: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The objects in a random order in which every prefix holds the classes in proportion."""
+    objects = np.random.default_rng(0).permutation(objects)
+    progress = np.empty(len(objects))
+    for code in np.unique(codes[objects]):
+        members = codes[objects] == code
+        progress[members] = np.arange(members.sum()) / members.sum()
+    return objects[np.argsort(progress, kind="stable")]
+
+
+def _draw(ax: Axes, x: np.ndarray, scores: Sequence[np.ndarray], label: str | None) -> Axes:
+    order = np.argsort(x)
+    training, held_out = (100 * (1 - part[order]) for part in scores)
+    mean, spread = held_out.mean(axis=1), held_out.std(axis=1)
+    (line,) = ax.plot(x[order], mean, "o-", markersize=4, label=label or "held out")
+    band = np.maximum(mean - spread, 0), mean + spread
+    ax.fill_between(x[order], *band, color=line.get_color(), alpha=0.15, linewidth=0)
+    if label is None:
+        ax.plot(x[order], training.mean(axis=1), "--", color=line.get_color(), label="training")
+    ax.set_ylabel("Error (%)")
+    ax.legend(fontsize="small")
+    return ax

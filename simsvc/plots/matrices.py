@@ -1,0 +1,201 @@
+"""Pictures of a matrix: its spectrum, its cells, and its objects in the plane."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from scipy import linalg
+from scipy.sparse.linalg import eigsh
+
+from similarities import ProximityMatrix
+from similarities.matrix import Ids
+from simsvc.errors import InputError
+from simsvc.estimators.kernel_map import diagnose
+from simsvc.estimators.options import check_options
+from simsvc.kernels.conversions import fit_conversion
+from simsvc.kernels.repairs import repairer_for
+from simsvc.kernels.report import RepairReport
+from simsvc.model.training_set import measured_matrix
+from simsvc.plots.style import axes, classes_of, scatter, text
+from simsvc.proximities.cleaning import fit_channel
+from simsvc.proximities.kind import SIMILARITY
+from simsvc.proximities.layout import square_ids
+from simsvc.proximities.symmetry import combine
+
+# More rows than this exceed the pixels of a figure.
+MOST_ROWS = 1200
+MOST_TICKS = 30
+DENSE_LIMIT = 500
+
+
+def spectrum(source: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
+    """Draw the eigenvalues of the centered kernel before and after its repair.
+
+    Parameters
+    ----------
+    source : RepairReport, fitted estimator or KernelMap, matrix, or objects
+        A matrix or objects go to :func:`simsvc.diagnose`, with the ``options``.
+    """
+    report = _report(source, options)
+    before = np.array(report.eigenvalues)[::-1]
+    after = {
+        "clip": np.maximum(before, 0),
+        "flip": np.abs(before),
+        "ridge": before + (report.epsilon or 0),
+    }.get(report.action)
+    ax, rank = axes(ax), np.arange(1, len(before) + 1)
+    ax.axhline(0, color="0.6", linewidth=0.6)
+    ax.plot(
+        rank,
+        before,
+        color="0.25",
+        linewidth=1.2,
+        label="before repair" if after is not None else "eigenvalues",
+        zorder=3,
+    )
+    if after is not None:
+        ax.plot(rank, after, color="C0", linewidth=3, alpha=0.6, label=f"after {report.action}")
+    if before[-1] < 0:
+        share = f"negative: {100 * (report.negative_fraction or 0):.2g}% of the mass"
+        ax.fill_between(
+            rank, np.minimum(before, 0), color="C3", alpha=0.3, linewidth=0, label=share
+        )
+    # A few eigenvalues dwarf the rest, so the scale is linear only near zero.
+    sizes = np.abs(before[before != 0])
+    if sizes.size and sizes.max() > 30 * np.median(sizes):
+        linear = max(np.median(sizes), 1e-5 * sizes.max())
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(linear)))
+    partial = len(before) < report.n_objects
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.set(xlabel="Rank among the dominant eigenvalues" if partial else "Rank", ylabel="Eigenvalue")
+    ax.legend(fontsize="small", loc="upper right")
+    return ax
+
+
+def ordered_matrix(
+    X: Any, y: Any = None, *, measure: Any = "precomputed", ax: Axes | None = None
+) -> Axes:
+    """Draw a matrix with its objects grouped by class. Missing cells are gray.
+
+    A large matrix is shown by evenly spaced objects. The colors span the cells off the diagonal,
+    without the highest and the lowest hundredth.
+    """
+    matrix, ids = _square(X, measure)
+    classes, codes = classes_of(y, len(matrix), ids)
+    order = np.argsort(codes, kind="stable")[:: -(-len(matrix) // MOST_ROWS)]
+    values = matrix.values[np.ix_(order, order)]
+    cells = values[np.isfinite(values) & ~np.eye(len(order), dtype=bool)]
+    low, high = np.percentile(cells, [1, 99]) if cells.size else (0, 1)
+    if cells.size and low == high:
+        low, high = cells.min(), cells.max()
+    ax = axes(ax)
+    image = ax.imshow(values, colormaps["viridis"].with_extremes(bad="0.8"), vmin=low, vmax=high)
+    label = "Proximity" if matrix.kind == "auto" else matrix.kind.capitalize()
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=label, extend="both")
+    if y is not None:
+        present, starts, sizes = np.unique(codes[order], return_index=True, return_counts=True)
+        for edge in starts[1:] - 0.5:
+            width = min(1, 8 / len(present))
+            ax.axhline(edge, color="white", linewidth=width)
+            ax.axvline(edge, color="white", linewidth=width)
+        _name_ticks(ax, starts + (sizes - 1) / 2, classes[present], len(order))
+    elif ids and len(order) <= MOST_TICKS:
+        _name_ticks(ax, np.arange(len(order)), ids, len(order))
+    elif len(order) < len(matrix):
+        ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def embedding(
+    X: Any,
+    y: Any = None,
+    *,
+    measure: Any = "precomputed",
+    kind: str = "auto",
+    support: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Place the objects in the plane, by classical scaling or, for similarities, kernel PCA.
+
+    The two directions of a pair are averaged, and gaps are completed. ``support`` gives the
+    positions of objects to circle, such as a model's ``support_``.
+    """
+    check_options({"kind": kind})
+    matrix, ids = _square(X, measure)
+    classes, codes = classes_of(y, len(matrix), ids)
+    channel, block, _ = fit_channel(
+        matrix.values,
+        ids,
+        kind=matrix.kind if kind == "auto" else kind,
+        missing="complete" if _has_gaps(matrix.values) else "raise",
+        codes=None if y is None else codes,
+    )
+    values = combine(block.forward, block.reverse, "mean")
+    name = "identity" if channel.kind == SIMILARITY else "centering"
+    points = _coordinates(repairer_for(fit_conversion(values, channel.kind, name), values).centered)
+    ax = axes(ax)
+    scatter(ax, points, classes, codes, support)
+    # The kind may have been guessed, and the wrong one gives a cloud of noise.
+    method = "kernel PCA of similarities" if name == "identity" else "scaling of dissimilarities"
+    ax.set(xlabel=f"First coordinate ({method})", ylabel="Second coordinate")
+    ax.set_aspect("equal", adjustable="datalim")
+    return ax
+
+
+def _report(source: Any, options: dict[str, Any]) -> RepairReport:
+    if not (isinstance(source, RepairReport) or hasattr(source, "get_params")):
+        return diagnose(source, **options)
+    if options:
+        raise InputError(
+            f"{', '.join(options)} applies to a matrix. A report or model has its own."
+        )
+    report = getattr(source, "repair_report_", getattr(source, "report_", source))
+    if not isinstance(report, RepairReport):
+        raise InputError(f"This {type(source).__name__} has no repair report. Fit it first.")
+    if report.eigenvalues is None:
+        raise InputError(
+            "Training did not need the eigenvalues, so this report has none. Pass the matrix, or "
+            "the report of simsvc.diagnose."
+        )
+    return report
+
+
+def _square(X: Any, measure: Any) -> tuple[ProximityMatrix, Ids | None]:
+    matrix = measured_matrix(X, measure, completing=True)
+    if matrix.ndim == 3:
+        raise InputError(f"This is a stack of {matrix.shape[2]} matrices. Draw one at a time.")
+    return matrix, square_ids(matrix)
+
+
+def _has_gaps(values: np.ndarray) -> bool:
+    blank = np.isnan(values)
+    np.fill_diagonal(blank, False)
+    return bool((blank & blank.T).any())
+
+
+def _coordinates(gram: np.ndarray) -> np.ndarray:
+    """The two leading principal coordinates, each with its farthest object on the positive side."""
+    n = len(gram)
+    if n <= DENSE_LIMIT:
+        values, vectors = linalg.eigh(gram)
+    else:
+        start = np.random.default_rng(0).standard_normal(n).astype(gram.dtype)
+        values, vectors = eigsh(gram, 2, which="LA", v0=start, tol=1e-6)
+    points = vectors[:, [-1, -2]] * np.sqrt(np.maximum(values[[-1, -2]], 0))
+    return points * np.sign(points[np.abs(points).argmax(axis=0), [0, 1]])
+
+
+def _name_ticks(ax: Axes, places: np.ndarray, names: Any, size: int) -> None:
+    """Name the rows and columns, leaving out names that would run into the one before."""
+    ticks: list[float] = []
+    labels = []
+    for place, name in zip(places, names, strict=True):
+        if not ticks or place - ticks[-1] >= size / MOST_TICKS:
+            ticks.append(place)
+            labels.append(text(name))
+    upright = max(map(len, labels)) * len(labels) > 36
+    ax.set_xticks(ticks, labels, rotation=90 * upright, fontsize="small")
+    ax.set_yticks(ticks, labels, fontsize="small")
+    ax.tick_params(length=0)

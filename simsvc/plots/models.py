@@ -1,0 +1,169 @@
+"""Pictures of a fitted model: its decision boundary, and its support vectors with their copies."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from sklearn.utils.validation import check_is_fitted
+
+from similarities.objects import as_objects
+from simsvc.errors import InputError
+from simsvc.estimators.virtual import VirtualSVC
+from simsvc.invariances.base import named
+from simsvc.model.training_set import is_precomputed, read_objects
+from simsvc.plots.style import axes, classes_of, color, scatter, text
+from simsvc.virtual.copies import make_copies
+
+
+def boundary(model: Any, X: Any, y: Any, *, resolution: int = 200, ax: Axes | None = None) -> Axes:
+    """Draw the classes' regions in the plane, and circle the support vectors.
+
+    ``X`` holds the training points, two numbers each. For two classes, dashed lines mark the
+    margins, where the decision function is ±1.
+    """
+    _check_model(model, "boundary")
+    points = np.asarray(X)
+    if points.ndim != 2 or points.shape[1] != 2 or points.dtype.kind not in "buif":
+        raise InputError(
+            "boundary draws points in the plane, n × 2 numbers, but X has the shape "
+            f"{points.shape}. For other objects, use embedding."
+        )
+    classes, codes = classes_of(y, len(points), read_objects(X, [])[1])
+    support = _original_support(model, len(points))
+    rim = 0.08 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
+    grid = np.meshgrid(
+        *np.linspace(points.min(axis=0) - rim, points.max(axis=0) + rim, resolution).T
+    )
+    scores = model.decision_function(np.stack(grid, axis=-1).reshape(-1, 2))
+    scores = scores.reshape(resolution, resolution, -1)
+    ax, binary = axes(ax), scores.shape[2] == 1
+    for code in range(len(model.classes_)):
+        if binary:
+            lead = scores[..., 0] * (2 * code - 1)
+        else:
+            lead = scores[..., code] - np.delete(scores, code, axis=2).max(axis=2)
+        ax.contourf(*grid, lead, [0, max(lead.max(), 1)], colors=[color(code)], alpha=0.12)
+        if not binary:
+            ax.contour(*grid, lead, [0], colors="0.15", linewidths=0.8)
+    if binary:
+        lines: dict[str, Any] = {"linestyles": ["--", "-", "--"], "linewidths": [0.8, 1.4, 0.8]}
+        ax.contour(*grid, scores[..., 0], [-1, 0, 1], colors="0.15", **lines).set_gid("margins")
+    scatter(ax, points, classes, codes, support)
+    if hasattr(X, "columns"):
+        ax.set(xlabel=text(X.columns[0]), ylabel=text(X.columns[1]))
+    return ax
+
+
+def gallery(
+    model: Any, X: Any, *, n: int = 10, shape: Sequence[int] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Show ``n`` support vectors side by side, each above its copies if the model makes any.
+
+    ``X`` holds the training objects: images, or series of one channel. Flat rows are series,
+    unless ``shape`` or the transforms fold them. A frame marks what is still a support vector
+    after a VirtualSVC's last round.
+    """
+    _check_model(model, "gallery")
+    if n < 1:
+        raise InputError(f"n must be at least 1, not {n!r}.")
+    objects = as_objects(X)
+    support = _original_support(model, len(objects))
+    transforms, framed = {}, set()
+    if isinstance(model, VirtualSVC):
+        transforms, support = named(model.transforms), np.unique(model.parents_[model.support_])
+        framed = set(
+            zip(model.parents_[model.support_], model.transforms_[model.support_], strict=True)
+        )
+        shape = shape or next(
+            filter(None, (getattr(f, "shape", None) for f in transforms.values())), None
+        )
+    chosen = support[np.linspace(0, len(support) - 1, min(n, len(support))).astype(int)]
+    rows = {"": objects[chosen]}
+    rows |= {
+        name: make_copies(objects, chosen, [name] * len(chosen), transforms) for name in transforms
+    }
+    cells = {name: [_drawable(item, shape) for item in row] for name, row in rows.items()}
+    limits = [
+        f([f(item) for row in cells.values() for item in row]) for f in (np.nanmin, np.nanmax)
+    ]
+    ax = axes(ax)
+    for i, (name, row) in enumerate(cells.items()):
+        for j, item in enumerate(row):
+            _draw_cell(ax, item, j, i, *limits)
+            marked = (chosen[j], name) in framed
+            edge: dict[str, Any] = {
+                "edgecolor": "C3" if marked else "0.85",
+                "linewidth": 1.5 if marked else 0.5,
+            }
+            ax.add_patch(
+                Rectangle(
+                    (j - 0.44, i - 0.44),
+                    0.88,
+                    0.88,
+                    fill=False,
+                    gid="support" if marked else None,
+                    **edge,
+                )
+            )
+    ax.set(xlim=(-0.5, len(chosen) - 0.5), ylim=(len(cells) - 0.5, -0.5), aspect="equal")
+    ax.set_xticks(range(len(chosen)), map(str, chosen), fontsize="small")
+    ax.set_yticks(
+        range(len(cells)), ["original", *(_short(name) for name in transforms)], fontsize="small"
+    )
+    ax.set_xlabel("Position in the training set")
+    ax.tick_params(length=0)
+    ax.set_frame_on(False)
+    return ax
+
+
+def _check_model(model: Any, plot: str) -> None:
+    check_is_fitted(model)
+    if is_precomputed(getattr(getattr(model, "estimator_", model), "measure", None)):
+        raise InputError(
+            f"{plot} needs a model with a measure, and its objects. For a precomputed matrix, use "
+            "embedding(matrix, labels, support=model.support_)."
+        )
+
+
+def _original_support(model: Any, n: int) -> np.ndarray:
+    """The support vectors that are rows of the training data, and not copies."""
+    support = model.support_
+    if isinstance(model, VirtualSVC):
+        wrong = n != model.object_counts_[0]
+        support = model.parents_[support[model.transforms_[support] == ""]]
+    else:
+        wrong = support.max(initial=0) >= n
+    if wrong:
+        raise InputError(f"The model was not trained on these {n} objects. Pass its training set.")
+    return support
+
+
+def _drawable(item: Any, shape: Sequence[int] | None) -> np.ndarray:
+    values = np.asarray(item)
+    if shape is not None and values.ndim == 1:
+        if values.size != math.prod(shape):
+            raise InputError(f"A row of {values.size} values does not fill the shape {shape}.")
+        values = values.reshape(shape)
+    if values.dtype.kind not in "buif" or not 1 <= values.ndim <= 3:
+        raise InputError(f"gallery draws images and series, not objects such as {item!r:.40}.")
+    return np.squeeze(values).astype(float)
+
+
+def _draw_cell(ax: Axes, item: np.ndarray, x: int, y: int, low: float, high: float) -> None:
+    unit = np.clip((item - low) / (high - low or 1), 0, 1)
+    if item.ndim == 1:
+        ax.plot(x + np.linspace(-0.4, 0.4, len(item)), y + 0.4 - 0.8 * unit, "0.15", linewidth=0.8)
+        return
+    height, width = 0.44 * np.array(item.shape[:2]) / max(item.shape[:2])
+    pixels = unit[..., 0] if item.shape[2:] == (2,) else unit
+    ax.imshow(
+        pixels, "gray_r", vmin=0, vmax=1, extent=(x - width, x + width, y + height, y - height)
+    )
+
+
+def _short(name: str) -> str:
+    """A transform's name without the options that all its fellows share."""
+    return name.split(", shape=")[0].split(", fill=")[0].removesuffix(")") + ")" * ("(" in name)

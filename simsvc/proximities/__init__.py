@@ -1,0 +1,1 @@
+"""Where proximities come from, how they are cleaned, and how new objects get theirs."""

@@ -1,0 +1,272 @@
+"""From the raw values of one measure or matrix to finite values of a known kind."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from similarities.matrix import Ids, numbered, some
+from similarities.triangles import mirror, triangle_filler
+from simsvc.errors import InputError, warn
+from simsvc.proximities.kind import SIMILARITY, decide_kind
+from simsvc.proximities.scan import is_plain, sample_cells
+from simsvc.proximities.symmetry import Asymmetry, measure_asymmetry
+
+if TYPE_CHECKING:
+    from similarities.ratings.completion import Completion
+
+
+class Block(NamedTuple):
+    """Proximities of some objects (rows) to training objects (columns).
+
+    ``reverse`` is the other direction in the same shape, and ``own`` each row object's
+    proximity to itself, where they are known.
+    """
+
+    forward: np.ndarray
+    reverse: np.ndarray | None = None
+    own: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray | slice, columns: np.ndarray | None = None) -> "Block":
+        def part(values: np.ndarray) -> np.ndarray:
+            if columns is None:
+                return values[rows]
+            if isinstance(rows, slice):
+                return values[rows].take(columns, axis=1)
+            return values[np.ix_(rows, columns)]
+
+        return Block(
+            part(self.forward),
+            None if self.reverse is None else part(self.reverse),
+            None if self.own is None else self.own[rows],
+        )
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What cleaning a training matrix came across."""
+
+    asymmetry: Asymmetry
+    missing_pairs: int
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """How the training values were cleaned, so that new rows are cleaned alike.
+
+    Attributes
+    ----------
+    kind : "similarity" or "dissimilarity"
+    directed : whether the two directions differed in training
+    diagonal : the training self-similarities, if values are normalized by them
+    completion : fills the gaps in new rows, if gaps are allowed
+    """
+
+    kind: str
+    directed: bool = False
+    diagonal: np.ndarray | None = None
+    completion: "Completion | None" = None
+
+    def replay(
+        self, block: Block, row_ids: Ids | None = None, column_ids: Ids | None = None
+    ) -> Block:
+        """Clean new rows. The IDs serve in messages."""
+        forward, reverse, own = block
+        if not (_finite(forward) and (reverse is None or _finite(reverse))):
+            row_ids = row_ids or numbered(len(forward))
+            column_ids = column_ids or numbered(forward.shape[1])
+            if reverse is not None:
+                _refuse_infinity(reverse, row_ids, column_ids)
+                forward = np.where(np.isnan(forward), reverse, forward)
+            _refuse_infinity(forward, row_ids, column_ids)
+            gaps = np.isnan(forward)
+            if gaps.any():
+                _check_gaps(gaps, self.completion is not None, row_ids, column_ids, "cells")
+                assert self.completion is not None
+                forward = self.completion.fill(forward).astype(forward.dtype, copy=False)
+            if reverse is not None:
+                reverse = np.where(np.isnan(reverse), forward, reverse)
+        if self.diagonal is None:
+            return Block(forward, reverse)
+        if own is None:
+            if np.ptp(self.diagonal) > 1e-6 * self.diagonal.max():
+                raise InputError(
+                    "normalize=True divides by each object's similarity to itself, which new "
+                    "rows do not hold. Pass self_similarity=, one value for each row."
+                )
+            own = np.full(len(forward), self.diagonal[0])
+        scale = np.outer(_roots(own, row_ids), np.sqrt(self.diagonal)).astype(forward.dtype)
+        return Block(forward / scale, None if reverse is None else reverse / scale)
+
+    def keep(self, columns: np.ndarray) -> "Channel":
+        """The same cleaning for rows that hold only these columns."""
+        model = self.completion
+        model = model and replace(model, mean=model.mean[columns], loadings=model.loadings[columns])
+        diagonal = None if self.diagonal is None else self.diagonal[columns]
+        return replace(self, diagonal=diagonal, completion=model)
+
+
+def fit_channel(
+    matrix: np.ndarray,
+    ids: Ids | None = None,
+    *,
+    kind: str = "auto",
+    missing: str = "raise",
+    normalize: bool = False,
+    codes: np.ndarray | None = None,
+    n_jobs: int | None = -1,
+    random_state: int = 0,
+) -> tuple[Channel, Block, Findings]:
+    """Clean a square training matrix. One that needs nothing is not copied."""
+    notes: list[str] = []
+    asymmetry, missing_pairs = Asymmetry(), 0
+    plain = is_plain(matrix, n_jobs)
+    if not plain:
+        ids = ids or numbered(len(matrix))
+        _refuse_infinity(matrix, ids, ids)
+        matrix = _fill_from_mirror(matrix, notes)
+        asymmetry = measure_asymmetry(matrix, ids)
+        gaps = np.isnan(matrix)
+        np.fill_diagonal(gaps, False)
+        missing_pairs = int(gaps.sum()) // 2
+        if missing_pairs:
+            _check_gaps(gaps, missing == "complete", ids, ids, "pairs")
+    _check_variation(matrix)
+    stated, kind = kind, decide_kind(matrix, kind, codes)
+    if stated == "auto":
+        notes.append(f"Taken for a {kind}, judging by the diagonal.")
+    if not plain:
+        matrix = _fill_diagonal(matrix, kind, notes)
+    if kind == SIMILARITY and not matrix.diagonal().any() and matrix[0].max() > 0:
+        notes.append("The diagonal is zero and was kept. If it is a placeholder, leave it blank.")
+
+    completion = None
+    if missing == "complete":
+        from similarities.ratings.completion import fit_completion
+
+        filled, completion = fit_completion((matrix + matrix.T) / 2, random_state)
+        if missing_pairs:
+            matrix = np.where(np.isnan(matrix), filled, matrix).astype(matrix.dtype, copy=False)
+            notes.append(f"{missing_pairs} missing pairs were completed at rank {completion.rank}.")
+
+    diagonal = None
+    if normalize:
+        if kind != SIMILARITY:
+            raise InputError("normalize=True applies to similarities. Leave it off here.")
+        diagonal = matrix.diagonal().copy()
+        roots = _roots(diagonal, ids)
+        matrix = matrix / np.outer(roots, roots)
+    directed = asymmetry.pairs > 0
+    return (
+        Channel(kind, directed, diagonal, completion),
+        Block(matrix, matrix.T if directed else None),
+        Findings(asymmetry, missing_pairs, tuple(notes)),
+    )
+
+
+def restore_training_rows(matrix: np.ndarray, channel: Channel) -> Block:
+    """The training matrix as new rows: it holds its own reverse direction and diagonal."""
+    if not is_plain(matrix):
+        matrix = _fill_diagonal(_fill_from_mirror(matrix, []), channel.kind, [])
+    return Block(matrix, matrix.T if channel.directed else None, matrix.diagonal())
+
+
+def warn_of_asymmetry(asymmetry: Asymmetry, n: int, treatment: str = "were averaged") -> None:
+    """Say what becomes of the two directions, and where that matters most."""
+    if asymmetry.pairs:
+        warn(
+            f"{asymmetry.pairs} of {n * (n - 1) // 2} pairs differ between the two directions "
+            f"and {treatment}. Worst: {'; '.join(map(str, asymmetry.worst[:3]))}. Correct "
+            "them, or choose how to combine them with symmetrize='mean', 'min' or 'max'."
+        )
+
+
+def _finite(values: np.ndarray) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return bool(np.isfinite(values.sum()))
+
+
+def _fill_from_mirror(matrix: np.ndarray, notes: list[str]) -> np.ndarray:
+    filler = triangle_filler(matrix)
+    if filler is None and _finite(matrix):
+        return matrix
+    filled = mirror(matrix, filler)
+    if filler is not None:
+        notes.append(f"One triangle held only {filler:g}, so the other was mirrored.")
+    elif count := int(np.isnan(matrix).sum() - np.isnan(filled).sum()):
+        notes.append(f"{count} pairs were given in one direction only, and were mirrored.")
+    return filled
+
+
+def _fill_diagonal(matrix: np.ndarray, kind: str, notes: list[str]) -> np.ndarray:
+    blank = np.flatnonzero(np.isnan(matrix.diagonal()))
+    if not blank.size:
+        return matrix
+    if blank.size < len(matrix):
+        value = np.nanmedian(matrix.diagonal())
+    else:
+        value = np.nanmax(matrix) if kind == SIMILARITY else min(np.nanmin(matrix), 0)
+    notes.append(f"{blank.size} blank cells on the diagonal were set to {value:g}.")
+    matrix = matrix.copy()
+    matrix[blank, blank] = value
+    return matrix
+
+
+def _name_cells(mask: np.ndarray, row_ids: Ids, column_ids: Ids) -> str:
+    rows, columns = np.unravel_index(np.flatnonzero(mask)[:5], mask.shape)
+    cells = [f"({row_ids[i]}, {column_ids[j]})" for i, j in zip(rows, columns, strict=True)]
+    return ", ".join(cells) + (", …" if mask.sum() > 5 else "")
+
+
+def _refuse_infinity(values: np.ndarray, row_ids: Ids, column_ids: Ids) -> None:
+    infinite = np.isinf(values)
+    if infinite.any():
+        raise InputError(
+            f"The matrix holds infinity at {_name_cells(infinite, row_ids, column_ids)}. "
+            "Replace it by a finite value, or by NaN if the pair is missing."
+        )
+
+
+def _check_gaps(gaps: np.ndarray, allowed: bool, row_ids: Ids, column_ids: Ids, unit: str) -> None:
+    empty = np.flatnonzero(gaps.sum(axis=1) >= gaps.shape[1] - (unit == "pairs"))
+    if empty.size:
+        raise InputError(
+            f"No ratings at all (only NaN) for {some(row_ids[i] for i in empty)}. "
+            "Rate each against some training objects, or leave it out."
+        )
+    if not allowed:
+        listed = np.triu(gaps) if unit == "pairs" else gaps
+        raise InputError(
+            f"{listed.sum()} {unit} are missing (NaN): {_name_cells(listed, row_ids, column_ids)}. "
+            "Fill them in, or fit with missing='complete' to have them estimated."
+        )
+
+
+def _check_variation(matrix: np.ndarray) -> None:
+    sample = matrix[sample_cells(len(matrix))]
+    if np.fmax.reduce(sample) > np.fmin.reduce(sample):
+        return
+    low, high = np.nanmin(matrix), np.nanmax(matrix)
+    if low == high and not (len(matrix) == 2 and np.isnan(matrix).any()):
+        raise InputError(
+            f"The matrix is constant: every value is {low:g}, so it tells no objects apart. "
+            "Check the measure and its scale."
+        )
+    unequal = (matrix != np.fmax.reduce(sample)) & ~np.isnan(matrix)
+    np.fill_diagonal(unequal, False)
+    if len(matrix) > 3 and not unequal.any():
+        warn(
+            "All cells off the diagonal are equal, so nothing can be learned about new "
+            "objects. Check the measure and its scale."
+        )
+
+
+def _roots(own: np.ndarray, ids: Ids | None) -> np.ndarray:
+    bad = np.flatnonzero(~(np.isfinite(own) & (own > 0)))
+    if bad.size:
+        raise InputError(
+            f"Cannot normalize: the self-similarity of {some(ids[i] if ids else i for i in bad)} "
+            "is not a positive number. Correct it, or leave normalize off."
+        )
+    return np.sqrt(own)

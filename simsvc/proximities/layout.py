@@ -1,0 +1,254 @@
+"""Precomputed matrices: checking their shape, and finding the training objects' columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
+from simsvc.errors import InputError, warn
+from simsvc.proximities.cleaning import Block, Channel, restore_training_rows
+from simsvc.proximities.guard import Guard
+from simsvc.proximities.labels import align
+
+
+def as_matrix(X: Any) -> ProximityMatrix:
+    """Any accepted form of precomputed proximities; a list of matrices becomes a stack."""
+    if isinstance(X, list | tuple) and X and all(getattr(part, "ndim", 0) == 2 for part in X):
+        return _stack([ProximityMatrix(part) for part in X])
+    matrix = ProximityMatrix(X)
+    if 0 in matrix.shape:
+        raise InputError(
+            f"The matrix is empty: found {matrix.shape[0]} sample(s) and {matrix.shape[1]} "
+            f"feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    return matrix
+
+
+def layers(matrix: ProximityMatrix) -> list[np.ndarray]:
+    """The two-dimensional matrices of a stack, or the one matrix."""
+    return [matrix.values] if matrix.ndim == 2 else list(np.moveaxis(matrix.values, 2, 0))
+
+
+def training_part(matrix: ProximityMatrix, y: Any) -> ProximityMatrix:
+    """Drop the columns of held-out objects, where a tool has sliced only the rows and labels."""
+    rows, columns = matrix.row_ids, matrix.column_ids
+    sliced = rows and columns and len(rows) < len(columns) and set(rows) < set(columns)
+    if rows and sliced and hasattr(y, "__len__") and len(y) == len(rows):
+        return matrix.select(rows)
+    return matrix
+
+
+def square_ids(matrix: ProximityMatrix) -> Ids | None:
+    """Check that a matrix is training × training, and return the objects' IDs."""
+    rows, columns = matrix.row_ids, matrix.column_ids
+    if matrix.shape[0] != matrix.shape[1]:
+        if not np.isfinite(matrix.values).all() and not (rows or columns):
+            extra = " It also holds NaN or infinity."
+        elif matrix.ndim == 3 and matrix.shape[1] == matrix.shape[2]:
+            extra = " Stack k matrices as n × n × k: numpy.moveaxis(stack, 0, -1)."
+        elif rows and columns and (odd := set(rows) ^ set(columns)) and len(odd) < len(rows):
+            extra = f" On one axis only: {some(sorted(odd))}."
+        else:
+            extra = " If these are feature vectors, pass a measure, such as Gaussian()."
+            if matrix.shape[0] < matrix.shape[1]:
+                extra += (
+                    " If a tool such as CalibratedClassifierCV has sliced only the rows, give it "
+                    "a ProximityMatrix with IDs, or set its ensemble=False."
+                )
+        raise InputError(
+            "A precomputed matrix must be a square matrix, training × training objects, but its "
+            f"shape is {matrix.shape}.{extra}"
+        )
+    if len(matrix) < 2:
+        raise InputError("The matrix holds 1 sample. At least two objects are needed.")
+    if rows and columns and rows != columns:
+        raise InputError(
+            "The rows and the columns name different objects. Only in the rows: "
+            f"{some(sorted(set(rows) - set(columns)))}. Only in the columns: "
+            f"{some(sorted(set(columns) - set(rows)))}. Spell the IDs alike on both axes, or "
+            "pass .to_numpy() if both are in the same order."
+        )
+    return rows or columns
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The columns that a model trained on a precomputed matrix expects of new rows.
+
+    Attributes
+    ----------
+    n_columns, ids : the columns of the training matrix
+    required : those that the model needs, in ascending order
+    guards : one for each matrix of the stack; None where there is nothing to check against
+    """
+
+    n_columns: int
+    ids: Ids | None
+    required: np.ndarray
+    guards: tuple[Guard | None, ...]
+
+    def read(
+        self,
+        X: Any,
+        channels: Mapping[int, Channel],
+        *,
+        reverse: Any = None,
+        self_similarity: Any = None,
+        check: bool = True,
+        owner: str = "the model",
+    ) -> "GivenRows":
+        """Check a block of new objects × training objects, without copying it."""
+        if getattr(X, "ndim", None) == 1 or (isinstance(X, list) and X and np.isscalar(X[0])):
+            raise InputError(
+                "Expected rows of new objects × training objects, but got one vector. Reshape "
+                "your data: for one object, pass row.reshape(1, -1) or series.to_frame().T."
+            )
+        matrix = as_matrix(X)
+        forward = layers(matrix)
+        if len(forward) != len(self.guards):
+            raise InputError(
+                f"Training used {len(self.guards)} matrices, but this is {len(forward)}. "
+                "Stack them as new objects × training objects × k, in the same order."
+            )
+        columns = self._find_columns(matrix, owner)
+        by_position = not (self.ids and matrix.column_ids)
+        if by_position and (hasattr(X, "iloc") or matrix.column_ids):
+            self._refuse_renumbered(matrix)
+        backward = None if reverse is None else self._reverse_layers(reverse, matrix)
+        own = None if self_similarity is None else _own_values(self_similarity, matrix)
+        # Rows with just the training IDs may be new objects that were numbered alike.
+        square = not by_position and matrix.row_ids == matrix.column_ids
+        old_and_new = square and not set(matrix.row_ids or ()) <= set(self.ids or ())
+        blocks = {}
+        for k, channel in channels.items():
+            guard = self.guards[k]
+            if guard and guard.is_training_matrix(forward[k]) and backward is None:
+                blocks[k] = restore_training_rows(forward[k], channel)
+                continue
+            if old_and_new and backward is None:
+                # Old and new objects together: the square holds both directions and the diagonal.
+                blocks[k] = restore_training_rows(forward[k], channel)
+                if guard and check:
+                    guard.check(blocks[k].forward, channel.kind, by_position=False)
+                continue
+            if guard and check:
+                guard.check(forward[k], channel.kind, by_position=by_position)
+            if channel.directed and backward is None:
+                warn(
+                    "The training matrix differed between the two directions, but these rows give "
+                    "only one, which is used as it is. To combine both as in training, also pass "
+                    "reverse=, the block training objects × new objects."
+                )
+            blocks[k] = Block(
+                forward[k],
+                None if backward is None else backward[k],
+                None if own is None else own[:, k],
+            )
+        return GivenRows(blocks, columns, matrix.row_ids)
+
+    def _find_columns(self, matrix: ProximityMatrix, owner: str) -> np.ndarray | None:
+        """Where the required objects are among the columns; None if they are just those."""
+        n_rows, width = matrix.shape[:2]
+        if self.ids and matrix.column_ids:
+            wanted = [self.ids[i] for i in self.required]
+            absent = set(wanted) - set(matrix.column_ids)
+            if not absent:
+                return positions(wanted, matrix.column_ids)
+            if matrix.row_ids and set(wanted) <= set(matrix.row_ids):
+                advice = "They head the rows, so the block is transposed: pass its transpose."
+            elif matrix.row_ids == matrix.column_ids:
+                advice = "This block compares the new objects with one another."
+            else:
+                advice = f"The model needs the {len(wanted)} columns in required_objects_."
+            raise InputError(
+                f"There are no columns for the training objects {some(sorted(absent))}. {advice} "
+                "The rows must be new objects and the columns training objects."
+            )
+        if width == len(self.required):
+            return None
+        if width == self.n_columns:
+            return self.required
+        if len(self.required) == self.n_columns:
+            advice = "This model needs every training object, not only its support vectors."
+        else:
+            advice = f"The {len(self.required)} columns in required_objects_ also suffice."
+        if n_rows in (self.n_columns, len(self.required)) and width > 1:
+            advice = f"The block may be transposed. {advice}"
+        elif n_rows == width:
+            advice = f"The block seems to compare the new objects with one another. {advice}"
+        if not np.isfinite(matrix.values).all():
+            advice += " It also holds NaN or infinity."
+        raise InputError(
+            f"X has {width} features, but {owner} is expecting {self.n_columns} features as "
+            f"input: one column for each training object, and one row for each new one. {advice}"
+        )
+
+    def _refuse_renumbered(self, matrix: ProximityMatrix) -> None:
+        """pandas' 0, 1, 2, … are no IDs, unless the other side has them in another order."""
+        named, default = self.ids or matrix.column_ids, numbered(matrix.shape[1])
+        if named and named != default and set(named) == set(default):
+            here, there = matrix.column_ids or default, self.ids or default
+            raise InputError(
+                f"The columns are numbered {some(here)}, but the training objects {some(there)}. "
+                "Put the columns in the training order. If they are in it, pass .to_numpy()."
+            )
+
+    def _reverse_layers(self, reverse: Any, matrix: ProximityMatrix) -> list[np.ndarray]:
+        other = as_matrix(reverse)
+        if other.row_ids and matrix.column_ids:
+            other = other[positions(matrix.column_ids, other.row_ids, "the rows of reverse"), :]
+        if other.column_ids and matrix.row_ids:
+            other = other[:, positions(matrix.row_ids, other.column_ids, "the columns of reverse")]
+        expected = (matrix.shape[1], matrix.shape[0], *matrix.shape[2:])
+        if other.shape != expected:
+            raise InputError(
+                f"reverse must be training objects × new objects, of the shape {expected}, "
+                f"but its shape is {other.shape}."
+            )
+        return [layer.T for layer in layers(other)]
+
+
+@dataclass(frozen=True, eq=False)
+class GivenRows:
+    """Precomputed rows, served in chunks that hold only the required columns."""
+
+    blocks: dict[int, Block]
+    columns: np.ndarray | None
+    ids: Ids | None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.blocks.values())).forward)
+
+    def chunk(self, rows: slice) -> dict[int, Block]:
+        return {k: block.take(rows, self.columns) for k, block in self.blocks.items()}
+
+
+def _own_values(self_similarity: Any, matrix: ProximityMatrix) -> np.ndarray:
+    own = np.asarray(align(self_similarity, matrix.row_ids, "self-similarities"), dtype=float)
+    if own.shape != (len(matrix), *matrix.shape[2:]):
+        raise InputError(
+            f"self_similarity has the shape {own.shape}. Give one value for each of the "
+            f"{len(matrix)} rows."
+        )
+    return own.reshape(len(matrix), -1)
+
+
+def _stack(parts: list[ProximityMatrix]) -> ProximityMatrix:
+    first = parts[0]
+    for k, part in enumerate(parts):
+        if first.row_ids and part.row_ids:
+            part = part[positions(first.row_ids, part.row_ids, f"the rows of matrix {k}"), :]
+        if first.column_ids and part.column_ids:
+            columns = positions(first.column_ids, part.column_ids, f"the columns of matrix {k}")
+            part = part[:, columns]
+        if part.shape != first.shape:
+            raise InputError(
+                f"Matrix {k} has the shape {part.shape}, but matrix 0 has {first.shape}. "
+                "All must cover the same objects."
+            )
+        parts[k] = part
+    values = np.moveaxis(np.stack([part.values for part in parts]), 0, -1)
+    kind = first.kind if len({part.kind for part in parts}) == 1 else "auto"
+    return ProximityMatrix(values, first.row_ids, first.column_ids, kind=kind)

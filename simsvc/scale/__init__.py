@@ -1,1 +1,0 @@
-"""Past the n² wall: landmarks, kernel rows on demand, and compression."""

@@ -1,0 +1,106 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from simsvc.schemes.machines import InseparableError, class_scores, train_pairs
+
+
+def blobs(seed=0, n=90, classes=3, spread=1.0):
+    rng = np.random.default_rng(seed)
+    codes = rng.permutation(np.arange(n) % classes)
+    return rbf_kernel(rng.normal(size=(n, 5)) + spread * codes[:, None]), codes
+
+
+@given(st.integers(0, 999), st.integers(3, 6))
+def test_a_path_equals_libsvm_at_every_C(seed, classes):
+    K, codes = blobs(seed, classes=classes)
+    weights, Cs = np.random.default_rng(seed).uniform(0.5, 2, len(K)), [0.3, 3, 30]
+    for C, machines in zip(Cs, train_pairs(K, codes, Cs, weights=weights, tol=1e-8), strict=True):
+        peer = SVC(kernel="precomputed", C=C, tol=1e-8).fit(K, codes, weights)
+        scores = class_scores(K @ machines.coef + machines.intercept, classes)
+        np.testing.assert_allclose(scores, peer.decision_function(K), atol=1e-4)
+
+
+def test_the_objective_is_that_of_libsvm():
+    K, codes = blobs(classes=2, spread=0.5)
+    peer = SVC(kernel="precomputed", C=2).fit(K, codes)
+    coef, block = peer.dual_coef_[0], K[np.ix_(peer.support_, peer.support_)]
+    expected = np.abs(coef).sum() - coef @ block @ coef / 2
+    assert train_pairs(K, codes, [2])[0].objective[0] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_sum"])
+def test_smo_equals_cvxopt_where_C_matters(loss):
+    K, codes = blobs(spread=0.5)
+    ours, theirs = (
+        np.array([m.objective for m in train_pairs(K, codes, [0.1, 0.2, np.inf], **options)])
+        for options in ({"loss": loss, "tol": 1e-6}, {"loss": loss, "solver": "cvxopt"})
+    )
+    assert (ours[1:] > 1.01 * ours[:-1]).all()
+    np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+
+
+@pytest.mark.parametrize("solver", ["smo", "cvxopt"])
+def test_overlap_under_a_hard_margin_names_the_pair(solver):
+    x = np.array([-9, -8, 1, 3, 2, 4.0])
+    with pytest.raises(InseparableError, match="Choose a finite C") as caught:
+        train_pairs(np.outer(x, x), np.arange(6) // 2, [np.inf], solver=solver)
+    assert pickle.loads(pickle.dumps(caught.value)).pair == (1, 2)
+
+
+def test_a_larger_C_that_changes_nothing_costs_nothing():
+    first, second = train_pairs(*blobs(spread=4), [100, 1000])
+    assert first.n_iter.all() and not second.n_iter.any()
+    np.testing.assert_array_equal(first.coef.toarray(), second.coef.toarray())
+
+
+def test_a_start_saves_work_and_need_not_be_feasible():
+    K, codes = blobs()
+    cold = train_pairs(K, codes, [1], tol=1e-6)[0]
+    assert not train_pairs(K, codes, [1], start=cold.coef)[0].n_iter.any()
+    wild = np.random.default_rng(0).normal(scale=5, size=cold.coef.shape)
+    warm = train_pairs(K, codes, [1], start=wild, tol=1e-6)[0]
+    np.testing.assert_allclose(warm.objective, cold.objective, rtol=1e-8)
+
+
+def test_a_cap_is_kept_and_reported():
+    for machines in train_pairs(*blobs(), [1, 10], max_iter=5):
+        assert (machines.n_iter == 5).all() and not machines.converged.any()
+
+
+def test_a_class_without_weight_is_never_chosen():
+    K, codes = blobs()
+    for machines in train_pairs(K, codes, [1, np.inf], weights=codes != 1):
+        assert set(class_scores(K @ machines.coef + machines.intercept, 3).argmax(1)) == {0, 2}
+
+
+def test_layout_and_threads_change_nothing():
+    K, codes = blobs(classes=5)
+    K = (K + K.T) / 2
+    other = np.asfortranarray(K)
+    other.flags.writeable = False
+    one, two = train_pairs(K, codes, [1], n_jobs=1)[0], train_pairs(other, codes, [1], n_jobs=2)[0]
+    np.testing.assert_array_equal(one.coef.toarray(), two.coef.toarray())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"Cs": [2, 1]}, "ascending"),
+        ({"Cs": [np.nan]}, "positive"),
+        ({"tol": 0}, "tol"),
+        ({"kernel": np.eye(3)}, "90 × 90"),
+        ({"weights": -np.ones(90)}, "negative"),
+        ({"start": np.ones((90, 2))}, "objects × pairs"),
+        ({"kernel": -np.eye(90), "solver": "cvxopt"}, "indefinite"),
+    ],
+)
+def test_bad_arguments_are_named(change, message):
+    K, codes = blobs()
+    with pytest.raises(ValueError, match=message):
+        train_pairs(**{"kernel": K, "codes": codes, "Cs": [1], **change})
