@@ -12,6 +12,7 @@ import numpy as np
 
 from similarities.comparing import raised
 from similarities.engine import pairwise
+from similarities.errors import InputError
 from similarities.measure import Measure
 from similarities.names import as_measure
 from similarities.objects import Prepared, as_objects, object_array
@@ -84,7 +85,7 @@ class _Combination(Measure):
         for key in sorted(params, key=len):  # a new part before its parameters
             name, _, inner = key.partition("__")
             if name not in parts:
-                raise ValueError(
+                raise InputError(
                     f"Invalid parameter {key!r} for {self!r}. "
                     f"Valid parameters are: {sorted(self.get_params())}."
                 )
@@ -116,7 +117,7 @@ class _Weighted(_Combination):
 
     def _measures(self) -> list[Measure]:
         if not isinstance(self.measures, list | tuple) or not self.measures:
-            raise ValueError(f"{type(self).__name__} takes a list of one or more measures.")
+            raise InputError(f"{type(self).__name__} takes a list of one or more measures.")
         return [as_measure(measure) for measure in self.measures]
 
     def _parts(self) -> dict[str, Measure]:
@@ -135,7 +136,7 @@ class _Weighted(_Combination):
         parts = self._measures()
         weights = [1.0] * len(parts) if self.weights is None else self.weights
         if np.shape(weights) != (len(parts),) or not all(map(_is_finite, weights)):
-            raise ValueError(
+            raise InputError(
                 f"weights of {type(self).__name__} is {self.weights!r}. "
                 f"Give one finite number for each of its {len(parts)} measures."
             )
@@ -151,7 +152,7 @@ class _Weighted(_Combination):
     def _kind(self) -> str:
         kinds = {p.kind if w > 0 else OPPOSITE[p.kind] for p, w in self._terms() if w != 0}
         if {"similarity", "dissimilarity"} <= kinds:
-            raise ValueError(
+            raise InputError(
                 f"{self!r} mixes similarities with dissimilarities, which work against each "
                 "other. Give the measures of one kind negative weights."
             )
@@ -252,7 +253,7 @@ class Normalized(_Wrapper):
 
     def fit(self, objects: Any) -> Self:
         if self._inner.kind == "dissimilarity":
-            raise ValueError(
+            raise InputError(
                 f"Normalized divides by self-similarities, and {self._inner!r} is a "
                 "dissimilarity. Use Scaled, which divides by the median."
             )
@@ -277,7 +278,7 @@ class Normalized(_Wrapper):
         usable = (own > 0) & np.isfinite(own)
         if not usable.all():
             index = np.argmin(usable)
-            raise ValueError(
+            raise InputError(
                 f"{self!r} needs positive self-similarities, but object {index} has "
                 f"{own[index]:g}. Remove it, or use Scaled if the measure is a dissimilarity."
             )
@@ -309,7 +310,7 @@ class Scaled(_Wrapper):
             except ValueError as error:
                 if len(chosen) == len(objects):
                     raise
-                raise ValueError(
+                raise InputError(
                     f"{error} (Positions are those in the sample that Scaled takes: "
                     f"{chosen.tolist()}.)"
                 ) from error
@@ -333,7 +334,7 @@ class Scaled(_Wrapper):
 
     def _divisor(self) -> float:
         if self.scale is None or not _is_finite(self.scale) or self.scale <= 0:
-            raise ValueError(
+            raise InputError(
                 f"scale of Scaled is {self.scale!r}. Give a positive number, or leave it None "
                 "and use measure.fit(objects)."
             )
@@ -359,7 +360,7 @@ class Transformed(_Wrapper):
 
     def fit(self, objects: Any) -> Self:
         if not callable(self.function):
-            raise ValueError("Transformed takes a measure and then a function of one object.")
+            raise InputError("Transformed takes a measure and then a function of one object.")
         return super().fit(objects)
 
     def pair(self, a: Any, b: Any) -> float:
@@ -380,7 +381,7 @@ class Transformed(_Wrapper):
             try:
                 results.append(self.function(item))
             except Exception as error:
-                raise ValueError(
+                raise InputError(
                     f"The function of {self!r} failed for object {index}: it {raised(error)}. "
                     "Correct the object or the function."
                 ) from error

@@ -10,6 +10,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from similarities.errors import InputError
+
 MARK = "_fitted_once"
 
 
@@ -22,7 +24,7 @@ def once(fit: Callable[..., Any]) -> Callable[..., Any]:
             return copy.copy(self)
         fitted = fit(self, *arguments, **keywords)
         if not hasattr(fitted, "pair"):
-            raise ValueError(
+            raise InputError(
                 f"{type(self).__name__}.fit returned {fitted!r:.60}. Return the fitted measure."
             )
         return settled(fitted)

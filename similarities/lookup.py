@@ -2,32 +2,40 @@
 
 import copy
 import functools
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from similarities.matrix import ProximityMatrix, numbered, some
-from similarities.measure import Measure
-from similarities.objects import Prepared, object_array
+from similarities.errors import InputError
+from similarities.matrix import MatrixLike, ProximityMatrix, numbered, some
+from similarities.measure import BlockMeasure
+from similarities.objects import Prepared
+from similarities.triangles import unfold
 
 
-class Lookup(Measure):
+class Lookup(BlockMeasure):
     """Reads proximities from a matrix. The objects are its IDs, or positions if it has none.
 
     Parameters
     ----------
-    matrix : array, DataFrame or ProximityMatrix
-        Square, rectangular or condensed. It is not copied, not even by ``clone``. If one triangle
-        is all NaN or all zero, it mirrors the other. Other gaps give NaN, as does a pair whose
-        first ID is only a column or whose second is only a row.
+    matrix : array, data frame or ProximityMatrix
+        Square, rectangular or condensed. ``clone`` does not copy it. A triangle that is blank, or
+        padded with one number, mirrors the other. Other gaps give NaN, as does a pair whose first
+        ID is only a column or whose second is only a row. A sparse matrix is made dense, with NaN
+        where nothing is stored.
+
+    Examples
+    --------
+    >>> from similarities import ProximityMatrix
+    >>> towns = Lookup(ProximityMatrix([19, 24, 22], ["Delft", "Leiden", "Gouda"]))
+    >>> towns("Gouda", "Delft")
+    24.0
     """
 
-    compiled = True
     on_ids = True
     tile_pairs = 2**18
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: MatrixLike) -> None:
         self.matrix = matrix
 
     @property
@@ -51,15 +59,17 @@ class Lookup(Measure):
         return fitted
 
     def cache_key(self) -> Any:
-        return self._table.values, self._table.rows, self._table.columns
-
-    def pair(self, a: Any, b: Any) -> float:
-        both = self.prepare(object_array([a, b]))
-        return float(self.block(both[:1], both[1:])[0, 0])
+        table = self._table
+        given = table.given
+        # The first release read other padding than zeros as values, and may have cached those.
+        padded = table.values is not given and all(
+            np.nan_to_num(np.triu(half, 1)).any() for half in (given, given.T)
+        )
+        return table.values if padded else given, table.rows, table.columns
 
     def prepare(self, objects: np.ndarray) -> Prepared:
         if objects.size != len(objects):
-            raise ValueError(
+            raise InputError(
                 f"The objects of a Lookup are IDs, one each, but their shape is {objects.shape}. "
                 "Pass the IDs of the rows instead of the matrix."
             )
@@ -68,7 +78,7 @@ class Lookup(Measure):
         rows = np.array([table.rows.get(name, -1) for name in names], dtype=np.intp)
         columns = np.array([table.columns.get(name, -1) for name in names], dtype=np.intp)
         if absent := [names[i] for i in np.flatnonzero((rows < 0) & (columns < 0))]:
-            raise ValueError(
+            raise InputError(
                 f"{some(absent)} not found in the Lookup's matrix, whose IDs are "
                 f"{some(table.rows)}. Spell the IDs alike, or add these objects to the matrix."
             )
@@ -82,41 +92,32 @@ class Lookup(Measure):
 
 
 class _Table:
-    """A matrix, with its IDs indexed and its layout recognized."""
+    """A matrix, with its IDs indexed and a triangle mirrored."""
 
     def __init__(self, source: Any) -> None:
         matrix = ProximityMatrix(source)
         if matrix.ndim == 3 and matrix.shape[2] != 1:
-            raise ValueError(
+            raise InputError(
                 f"A Lookup reads one matrix, not a stack of {matrix.shape[2]}. "
                 "Make one Lookup for each, or average them first."
             )
         self.source = source
-        self.values = matrix.values[:, :, 0] if matrix.ndim == 3 else matrix.values
-        n, m = self.values.shape
+        n, m = matrix.shape[:2]
+        self.given = matrix.values[:, :, 0] if matrix.ndim == 3 else np.asarray(matrix)
         # A square matrix that names only one axis has the same objects on the other.
         rows = matrix.row_ids or (matrix.column_ids if n == m else None) or numbered(n)
         columns = matrix.column_ids or (rows if n == m else numbered(m))
         self.rows = {name: i for i, name in enumerate(rows)}
         self.columns = {name: j for j, name in enumerate(columns)}
-        self._square = rows == columns
-        self._filled = None
-        if self._square:
-            no_lower, no_upper = _is_blank(self.values), _is_blank(self.values.T)
-            if no_lower and no_upper:  # NaN says "absent" more surely than zero does
-                no_lower, no_upper = (
-                    _is_blank(v, zeros=False) for v in (self.values, self.values.T)
-                )
-            if no_lower != no_upper:
-                self._filled = "upper" if no_lower else "lower"
+        self.square = rows == columns
+        self.values = unfold(self.given) if self.square else self.given
 
     @functools.cached_property
     def symmetric(self) -> bool:
-        if self._filled or not self._square:
-            return self._square
-        return all(
-            np.array_equal(self.values[s, : s.stop], self.values[: s.stop, s].T, equal_nan=True)
-            for s in _strips(len(self.values))
+        values = self.values
+        strips = (np.s_[i : i + 128, i:] for i in range(0, len(values), 128))
+        return self.square and all(
+            np.array_equal(values[strip], values.T[strip], equal_nan=True) for strip in strips
         )
 
     def name(self, item: Any) -> str:
@@ -129,25 +130,7 @@ class _Table:
         return text
 
     def read(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        if self._filled:
-            low, high = np.minimum(rows, columns), np.maximum(rows, columns)
-            return self.values[low, high] if self._filled == "upper" else self.values[high, low]
         values = self.values[rows, columns]
-        if not self._square:
+        if not self.square:
             values[(rows < 0) | (columns < 0)] = np.nan
         return values
-
-
-def _strips(n: int) -> Iterator[slice]:
-    return (slice(start, min(start + 128, n)) for start in range(0, n, 128))
-
-
-def _is_blank(values: np.ndarray, zeros: bool = True) -> bool:
-    """Whether there is nothing but NaN, or nothing but zeros, below the diagonal."""
-
-    def everywhere(test: Any) -> bool:
-        return not any(
-            np.tril(~test(values[s, : s.stop]), s.start - 1).any() for s in _strips(len(values))
-        )
-
-    return everywhere(np.isnan) or (zeros and everywhere(lambda strip: strip == 0))

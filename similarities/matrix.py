@@ -1,111 +1,193 @@
 """Proximities that carry the IDs of their rows and columns."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
+
+from similarities.errors import InputError, Option
+from similarities.ids import (
+    Ids,
+    axis_ids,
+    column_names,
+    numbered,
+    positions,
+    row_names,
+    some,
+    take_columns,
+)
+from similarities.values import from_condensed, to_dense, unpack
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Ids = tuple[str, ...]
+__all__ = [
+    "KINDS",
+    "Ids",
+    "MatrixLike",
+    "ProximityMatrix",
+    "axis_ids",
+    "column_names",
+    "numbered",
+    "positions",
+    "row_names",
+    "some",
+    "take_columns",
+]
+
 KINDS = ("auto", "similarity", "dissimilarity")
+MatrixLike: TypeAlias = "ArrayLike | sparse.sparray | sparse.spmatrix | ProximityMatrix"
 
 
 class ProximityMatrix:
     """Similarities or dissimilarities, with the IDs of their rows and columns.
 
+    Unlike a DataFrame, it can be sliced by scikit-learn's cross-validation.
+
     Parameters
     ----------
-    values : array, DataFrame or ProximityMatrix
-        Rows × columns, a stack rows × columns × k, or a condensed vector as from SciPy's
-        ``pdist``. NaN marks a missing cell. Arrays of float32 or float64 are not copied.
+    values : array, sparse array, data frame, Series or ProximityMatrix
+        Rows × columns, a stack rows × columns × k, a condensed vector as from SciPy's ``pdist``,
+        or a Series indexed by pairs of IDs. NaN marks a missing cell. In a sparse array an entry
+        that is not stored is far, and a stored zero is a value. Arrays of float32 or float64 are
+        not copied.
     row_ids, column_ids : sequences, optional
-        Kept as text. They default to a DataFrame's index and columns, unless those are
-        pandas' own 0, 1, 2, … Where both name the same objects, the columns are put in the
-        order of the rows.
-    kind : {"auto", "similarity", "dissimilarity"}
+        Kept as text. They default to a frame's index and column names, unless those are pandas'
+        own 0, 1, 2, … A frame without an index, as in polars, may hold the row IDs as text in its
+        first column. Where both name the same objects, the columns are put in the rows' order.
+    kind : {"auto", "similarity", "dissimilarity"}, default="auto"
         What the values are, if that is known.
+    missing : {None, "far"}, default=None
+        "far" states that a pair without a value is far apart and not unknown, as in a list of
+        hits. Sparse values imply it.
 
-    Notes
-    -----
-    Unlike a DataFrame, it can be sliced by scikit-learn's cross-validation.
+    Attributes
+    ----------
+    values : ndarray or scipy.sparse.csr_array
+        If sparse, with sorted indices and no cell stored twice.
+    row_ids, column_ids : tuple of str, or None
+    kind : str
+    missing : {None, "far"}
+
+    Examples
+    --------
+    >>> matrix = ProximityMatrix([19, 24, 22], ["Delft", "Leiden", "Gouda"])
+    >>> matrix.select(["Gouda"], ["Delft", "Leiden"]).values
+    array([[24., 22.]])
     """
+
+    # Set on an instance only if "far": its attributes are part of the cache key of a measure.
+    missing: str | None = None
 
     def __init__(
         self,
-        values: Any,
-        row_ids: Iterable[Any] | None = None,
-        column_ids: Iterable[Any] | None = None,
+        values: MatrixLike,
+        row_ids: Iterable[object] | None = None,
+        column_ids: Iterable[object] | None = None,
         *,
         kind: str = "auto",
+        missing: str | None = None,
     ) -> None:
         if kind not in KINDS:
-            raise ValueError(f"kind must be one of {KINDS}, not {kind!r}.")
-        own_rows, own_columns = _own_ids(values)
+            raise InputError(Option("kind"), f" must be one of {KINDS}, not {kind!r}.")
+        if missing not in (None, "far"):
+            raise InputError(f"missing of a matrix must be None or 'far', not {missing!r}.")
         if isinstance(values, ProximityMatrix):
-            kind = values.kind if kind == "auto" else kind
-            values = values.values
-        array = _as_floats(values)
-        if array.ndim == 1:
-            array = _from_condensed(array)
-            own_rows = None
-            column_ids = row_ids if column_ids is None else column_ids
+            kind, missing = values.kind if kind == "auto" else kind, missing or values.missing
+            array, own_rows, own_columns = values.values, values.row_ids, values.column_ids
+        else:
+            array, own_rows, own_columns = unpack(values, kind)
+        condensed = array.ndim == 1
+        if condensed:
+            array = from_condensed(array)
         if array.ndim not in (2, 3):
-            raise ValueError(
+            raise InputError(
                 f"Proximities have two axes, or three for a stack, but the shape is {array.shape}."
             )
         rows = _as_ids(own_rows if row_ids is None else row_ids, array.shape[0], "row")
+        if condensed or (getattr(values, "ndim", 2) == 1 and own_rows == own_columns):
+            own_columns = rows
         columns = _as_ids(
             own_columns if column_ids is None else column_ids, array.shape[1], "column"
         )
         if rows and columns and rows != columns and set(rows) == set(columns):
-            array, columns = array[:, positions(rows, columns)], rows
-        self.values: np.ndarray = array
+            array, columns = _sorted(array[:, positions(rows, columns)]), rows
+        self.values: np.ndarray | sparse.csr_array = array
         self.row_ids: Ids | None = rows
         self.column_ids: Ids | None = columns
         self.kind: str = kind
+        if missing or self.is_sparse:
+            self.missing = "far"
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Rows, columns and, for a stack, layers."""
         return self.values.shape
 
     @property
     def ndim(self) -> int:
+        """2, or 3 for a stack."""
         return self.values.ndim
 
     @property
     def dtype(self) -> np.dtype:
+        """float32 or float64."""
         return self.values.dtype
 
-    def __len__(self) -> int:
-        return len(self.values)
+    @property
+    def is_sparse(self) -> bool:
+        """Whether ``values`` is a SciPy ``csr_array``."""
+        return sparse.issparse(self.values)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.values, dtype=dtype, copy=copy)
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        if not self.is_sparse:
+            return np.array(self.values, dtype=dtype, copy=copy)
+        if copy is False:
+            raise InputError("Sparse proximities cannot become an array without a copy.")
+        return np.asarray(to_dense(self.values), dtype=dtype)
 
     def __getitem__(self, key: Any) -> Any:
         """Take rows, columns and a stack's layers by position; two integers give one cell."""
         rows, columns, *layers = key if isinstance(key, tuple) else (key, slice(None))
-        if np.isscalar(rows) or np.isscalar(columns):
+        dropped = [0 if np.isscalar(index) else slice(None) for index in (rows, columns)]
+        if 0 in dropped and not self.is_sparse:
             return self.values[key]
         rows = np.arange(self.shape[0])[rows].ravel()
         columns = np.arange(self.shape[1])[columns].ravel()
         # Built without __init__, which would reorder the columns and refuse a bootstrap's repeats.
         part = object.__new__(ProximityMatrix)
-        part.values = self.values[np.ix_(rows, columns)][:, :, *layers]
+        vars(part).update(vars(self))
+        if self.is_sparse:
+            part.values = _sorted(self.values[rows][:, columns, *layers])
+        else:
+            part.values = self.values[np.ix_(rows, columns)][:, :, *layers]
         part.row_ids = self.row_ids and tuple(self.row_ids[i] for i in rows)
         part.column_ids = self.column_ids and tuple(self.column_ids[j] for j in columns)
-        part.kind = self.kind
-        return part
+        return np.asarray(part)[*dropped] if 0 in dropped else part
 
     def select(
-        self, rows: Iterable[Any], columns: Iterable[Any] | None = None
+        self, rows: Iterable[object], columns: Iterable[object] | None = None
     ) -> "ProximityMatrix":
-        """Take rows and columns by ID. Without ``columns``, they are the same as the rows."""
+        """Take rows and columns by ID.
+
+        Parameters
+        ----------
+        rows : sequence
+            IDs, or positions if the matrix has none.
+        columns : sequence, optional
+            By default the same as ``rows``.
+
+        Returns
+        -------
+        ProximityMatrix
+            In the order asked for, and sparse if this one is.
+        """
         rows = list(rows)
         columns = rows if columns is None else list(columns)
         return self[
@@ -114,111 +196,46 @@ class ProximityMatrix:
         ]
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return a DataFrame, with the IDs as text."""
+        """Convert to pandas.
+
+        Returns
+        -------
+        DataFrame
+            With the IDs as text, and NaN for each absent pair.
+        """
         import pandas as pd
 
         if self.ndim == 3:
-            raise ValueError("A stack of matrices does not fit a DataFrame. Take one: [:, :, k].")
+            raise InputError("A stack of matrices does not fit a DataFrame. Take one: [:, :, k].")
         return pd.DataFrame(
-            self.values,
+            np.asarray(self),
             index=self.row_ids and list(self.row_ids),
             columns=self.column_ids and list(self.column_ids),
+            copy=False if self.is_sparse else None,
         )
 
     def __repr__(self) -> str:
+        stored = f", {self.values.size:,} stored" if self.is_sparse else ""
+        far = ", missing='far'" if self.missing else ""
         ids = f", rows {some(self.row_ids)}" if self.row_ids else ""
         size = " × ".join(map(str, self.shape))
-        return f"ProximityMatrix({size}, {self.dtype}, kind={self.kind!r}{ids})"
+        return f"ProximityMatrix({size}{stored}, {self.dtype}, kind={self.kind!r}{far}{ids})"
 
 
-def numbered(n: int) -> Ids:
-    """The IDs of objects that have none: their positions."""
-    return tuple(map(str, range(n)))
+def _sorted(values: Any) -> Any:
+    """SciPy leaves the indices unsorted when it takes columns."""
+    if sparse.issparse(values):
+        values.sort_indices()
+    return values
 
 
-def some(items: Iterable[Any], most: int = 5) -> str:
-    """List the first few items, for a message."""
-    items = list(items)
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(repr(str(item)) for item in items[:most]) + rest
-
-
-def positions(wanted: Iterable[Any], ids: Sequence[str], where: str = "the matrix") -> np.ndarray:
-    """Find each wanted ID among ``ids``."""
-    index = {name: position for position, name in enumerate(ids)}
-    names = [str(name) for name in wanted]
-    absent = [name for name in names if name not in index]
-    if absent:
-        raise ValueError(
-            f"{some(absent)} not found in {where}, whose IDs are {some(ids)}. "
-            "Spell the IDs alike on both sides."
-        )
-    return np.array([index[name] for name in names], dtype=np.intp)
-
-
-def axis_ids(axis: Any) -> Any:
-    """A pandas axis, or None if it is only the default numbering."""
-    default = type(axis).__name__ == "RangeIndex" and axis.start == 0 and axis.step == 1
-    return None if default else axis
-
-
-def _own_ids(values: Any) -> tuple[Any, Any]:
-    if isinstance(values, ProximityMatrix):
-        return values.row_ids, values.column_ids
-    if not hasattr(values, "iloc") or values.ndim != 2:
-        return None, None
-    rows, columns = axis_ids(values.index), axis_ids(values.columns)
-    # 0, 1, 2, … on one axis are real IDs when the other axis holds them in another order.
-    if (rows is None) != (columns is None) and (
-        set(map(str, values.index)) == set(map(str, values.columns))
-    ):
-        return values.index, values.columns
-    return rows, columns
-
-
-def _as_ids(ids: Iterable[Any] | None, n: int, axis: str) -> Ids | None:
+def _as_ids(ids: Iterable[object] | None, n: int, axis: str) -> Ids | None:
     if ids is None:
         return None
     names = tuple(map(str, ids))
     if len(names) != n:
-        raise ValueError(f"There are {len(names)} {axis} IDs for {n} {axis}s. Give one for each.")
+        raise InputError(f"There are {len(names)} {axis} IDs for {n} {axis}s. Give one for each.")
     if len(set(names)) < n:
         repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"Duplicate {axis} IDs: {some(repeated)}. Give each object its own ID.")
+        raise InputError(f"Duplicate {axis} IDs: {some(repeated)}. Give each object its own ID.")
     return names
-
-
-def _as_floats(values: Any) -> np.ndarray:
-    if sparse.issparse(values):
-        raise ValueError(
-            "Sparse input is not supported, because an absent cell could be zero or missing. "
-            "Pass a dense array, with NaN for missing cells."
-        )
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
-    array = np.asarray(values)
-    if array.dtype in (np.float32, np.float64):
-        return array
-    if array.dtype.kind == "c":
-        raise ValueError("Complex data not supported. Pass real proximities.")
-    if array.dtype == object and hasattr(values, "iloc"):
-        array = values.to_numpy(dtype=object, na_value=np.nan)
-    try:
-        return array.astype(np.float64)
-    except ValueError as error:
-        raise ValueError(
-            f"Proximities must be numbers: {error}. IDs belong in a DataFrame's index "
-            "(read_matrix puts them there), and objects need a measure."
-        ) from None
-
-
-def _from_condensed(vector: np.ndarray) -> np.ndarray:
-    from scipy.spatial.distance import squareform
-
-    n = (1 + math.isqrt(1 + 8 * len(vector))) // 2
-    if n * (n - 1) // 2 != len(vector) or n < 2:
-        raise ValueError(
-            f"A vector of {len(vector)} values is not a condensed matrix, which has n(n − 1)/2. "
-            "Reshape your data to rows × columns."
-        )
-    return squareform(vector, checks=False)

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 import similarities
 from similarities.comparing import PairError, checked_block, compare_each
 from similarities.fit_once import MARK, once
+from similarities.objects import object_array
 
 
 class Measure(BaseEstimator):
@@ -158,6 +159,16 @@ class Measure(BaseEstimator):
             f"{name}={text}" for name, text in shown.items() if text != _brief(defaults[name])
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+class BlockMeasure(Measure):
+    """A measure that defines ``prepare`` and a compiled ``block``, from which ``pair`` follows."""
+
+    compiled = True
+
+    def pair(self, a: Any, b: Any) -> float:
+        both = self.prepare(object_array([a, b]))
+        return float(self.block(both[:1], both[1:])[0, 0])
 
 
 class Function(Measure):

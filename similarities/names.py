@@ -5,6 +5,7 @@ import importlib
 import inspect
 from typing import Any
 
+from similarities.errors import InputError
 from similarities.measure import Function, Measure
 
 # Each of our measures and combinations, with its module, which is imported on first use.
@@ -29,7 +30,7 @@ ALIASES = {"manhattan": "cityblock", "rbf": "gaussian", "tanimoto": "jaccard"}
 def measure_class(name: str) -> type[Measure]:
     """The class with exactly this name in ``MEASURES``."""
     if name not in MEASURES:
-        raise ValueError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
+        raise InputError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
     return getattr(importlib.import_module(f".{MEASURES[name]}", __package__), name)
 
 
@@ -43,10 +44,10 @@ def as_measure(measure: Any) -> Measure:
     if isinstance(measure, str):
         return _by_name(measure)
     if isinstance(measure, type) and issubclass(measure, Measure):
-        raise ValueError(f"{measure.__name__} is a class. Pass an instance: {measure.__name__}().")
+        raise InputError(f"{measure.__name__} is a class. Pass an instance: {measure.__name__}().")
     if callable(measure):
         return Function(measure)
-    raise ValueError(
+    raise InputError(
         f"{measure!r:.60} is not a measure. Pass a Measure, its name or a function f(a, b); "
         "for a matrix, pass Lookup(matrix)."
     )
@@ -61,7 +62,7 @@ def _by_name(text: str) -> Measure:
         parameters = inspect.signature(cls).parameters.values()
         if needed := [p.name for p in parameters if p.default is p.empty]:
             call = f"{cls.__name__}({', '.join(needed)})"
-            raise ValueError(f"A name is not enough for {text!r}. Pass {call}.")
+            raise InputError(f"A name is not enough for {text!r}. Pass {call}.")
         return cls()
     from similarities.vectors import VectorDistance, scipy_metrics
 
@@ -70,7 +71,7 @@ def _by_name(text: str) -> Measure:
     named = [n for n, module in MEASURES.items() if module not in ("combine", "lookup", "measure")]
     close = difflib.get_close_matches(key, [*ours, *scipy_metrics()], n=1)
     hint = f" Did you mean {ours.get(close[0], close[0])!r}?" if close else ""
-    raise ValueError(
+    raise InputError(
         f"Unknown measure {text!r}.{hint} Choose from {', '.join(named)}, "
         f"or SciPy's {', '.join(scipy_metrics())}."
     )

@@ -1,10 +1,17 @@
 """Collections of arbitrary objects as arrays that can be sliced."""
 
 from collections.abc import Iterable, Mapping, Set
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
+
+from similarities.errors import InputError
+from similarities.ids import indexless_frame
+
+# An ordered collection of objects: an array, a data frame, a list, a generator.
+Objects: TypeAlias = Iterable[Any] | ArrayLike
 
 
 def as_objects(objects: Any) -> np.ndarray:
@@ -14,10 +21,12 @@ def as_objects(objects: Any) -> np.ndarray:
     dtype object, so that strings, ragged arrays and graphs reach the measure untouched.
     """
     if sparse.issparse(objects):
-        raise ValueError(
+        raise InputError(
             "Sparse input is not supported. Pass X.toarray(), or a list of the sparse rows "
             "together with a function that compares two of them."
         )
+    if (frame := indexless_frame(objects)) is not None:
+        return frame.to_numpy()
     if hasattr(objects, "__array__"):
         array = np.asarray(objects)
         if array.ndim > 0:
@@ -25,7 +34,7 @@ def as_objects(objects: Any) -> np.ndarray:
     elif isinstance(objects, Mapping) or (
         isinstance(objects, Set) and not isinstance(objects, type({}.keys()))
     ):
-        raise ValueError(
+        raise InputError(
             f"The objects are in a {type(objects).__name__}, which gives them no positions. "
             "Pass a list, such as list(objects.values()) or sorted(objects)."
         )
@@ -33,7 +42,7 @@ def as_objects(objects: Any) -> np.ndarray:
         isinstance(objects, Iterable) or hasattr(objects, "__getitem__")
     ):
         return object_array(objects)
-    raise ValueError(
+    raise InputError(
         f"Expected a collection of objects, not {objects!r:.60}. Put a single object in a list."
     )
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from similarities.measure import Measure
+from similarities.errors import InputError
+from similarities.measure import BlockMeasure
 from similarities.packing.bags import Bags
 
 FORMS = "Give each object as a set, a list of strings, or a vector of zeros and ones."
@@ -29,23 +30,18 @@ class _Sets:
         return _Sets(self.bags[key], self.width)
 
 
-class _Overlap(Measure):
+class _Overlap(BlockMeasure):
     """Shared members, over shared members plus a weighted count of the others."""
 
     kind = "similarity"
-    compiled = True
     tile_pairs = 2**20
     alpha: float
     beta: float
 
-    def pair(self, a: Any, b: Any) -> float:
-        both = self.prepare([a, b])
-        return float(self.block(both[:1], both[1:])[0, 0])
-
     def prepare(self, objects: Any) -> _Sets:
         for name, value in ("alpha", self.alpha), ("beta", self.beta):
             if not isinstance(value, Real) or not 0 <= value < math.inf:
-                raise ValueError(f"{name} must be a number from 0 up, not {value!r}.")
+                raise InputError(f"{name} must be a number from 0 up, not {value!r}.")
         read = [_members(item, position) for position, item in enumerate(objects)]
         width = _one_width(*(width for _, width in read))
         return _Sets(Bags.count(dict.fromkeys(members, 1) for members, _ in read), width)
@@ -102,19 +98,19 @@ def _members(item: Any, position: int) -> tuple[Any, int | None]:
     if isinstance(item, Set):
         return item, None
     if isinstance(item, str | bytes):
-        raise ValueError(
+        raise InputError(
             f"Object {position} is a string. Pass set(text.split()) for its words or set(text) "
             "for its characters, or use Spectrum."
         )
     vector = item.toarray().ravel() if sparse.issparse(item) else np.asarray(item)
     if vector.ndim != 1:
-        raise ValueError(f"Object {position} is neither a set nor a vector. {FORMS}")
+        raise InputError(f"Object {position} is neither a set nor a vector. {FORMS}")
     if all(isinstance(member, str) for member in (item if vector.dtype.kind in "UO" else vector)):
         return vector.tolist(), None
     present = vector == 1
     other = np.flatnonzero(~present & (vector != 0))
     if len(other):
-        raise ValueError(
+        raise InputError(
             f"Object {position} holds {vector[other[0]]} at index {other[0]}. {FORMS} "
             "For a list of members pass set(members), and for counts pass counts > 0."
         )
@@ -124,7 +120,7 @@ def _members(item: Any, position: int) -> tuple[Any, int | None]:
 def _one_width(*widths: int | None) -> int | None:
     found = sorted({width for width in widths if width is not None})
     if len(found) > 1:
-        raise ValueError(
+        raise InputError(
             f"Binary vectors of lengths {found[0]} and {found[-1]} cannot be compared. "
             "Give them the same columns, or pass sets."
         )

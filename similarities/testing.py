@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from similarities.engine.blocks import prepare
+from similarities.errors import InputError
 from similarities.fit_once import MARK, is_settled, settled
 from similarities.matrix import KINDS
 from similarities.measure import Measure
@@ -44,7 +45,7 @@ def check_measure(
     measure = as_measure(measure)
     objects = as_objects(objects)
     if min(len(objects), max_objects) < 2:
-        raise ValueError("check_measure needs two or more objects.")
+        raise InputError("check_measure needs two or more objects.")
     positions = np.linspace(0, len(objects) - 1, min(len(objects), max_objects)).astype(int)
     problems = list(_Check(measure, objects[positions], positions, tolerance).problems())
     if problems:

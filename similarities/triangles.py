@@ -24,3 +24,14 @@ def mirror(matrix: np.ndarray, filler: float | None) -> np.ndarray:
     """A copy in which each blank or padded cell takes the value of its mirror image."""
     # A gap in a padded triangle stays a gap: its mirror image is only padding.
     return np.where(np.isnan(matrix) if filler is None else matrix == filler, matrix.T, matrix)
+
+
+def unfold(matrix: np.ndarray) -> np.ndarray:
+    """A mirrored copy if one triangle is all NaN or all padding; otherwise ``matrix`` itself."""
+    n = len(matrix)
+    if n < 2:
+        return matrix
+    if any(all(np.isnan(half[i, i + 1 :]).all() for i in range(n)) for half in (matrix, matrix.T)):
+        return mirror(matrix, None)
+    filler = triangle_filler(matrix)
+    return matrix if filler is None else mirror(matrix, filler)

@@ -12,6 +12,7 @@ import numpy as np
 from similarities.comparing import Block, PairError, compare_each, evaluate
 from similarities.engine.output import Output
 from similarities.engine.tiles import Index, Plan, Tile, as_key, compact
+from similarities.errors import InputError
 from similarities.measure import Function, Measure
 from similarities.names import as_measure
 from similarities.objects import as_objects, object_array
@@ -116,7 +117,7 @@ class Blocks:
             objects = self._objects[::-1] if backward else self._objects
             raise explain(error, self.measure, *objects) from error.__cause__
         except BrokenExecutor as error:
-            raise ValueError(
+            raise InputError(
                 f"A process crashed or ran out of memory while computing {self.measure!r}. "
                 "Run with n_jobs=1 to find the cause."
             ) from error
@@ -191,12 +192,12 @@ def prepare(measure: Measure, objects: np.ndarray) -> Any:
             raise explain(error, measure, objects, objects) from error.__cause__
         raise
     except Exception as error:
-        raise ValueError(
+        raise InputError(
             f"{measure!r} could not prepare {_unprepared(measure, objects)}: "
             f"{type(error).__name__}: {error}. Correct the objects or the measure."
         ) from error
     if not hasattr(prepared, "__len__") or len(prepared) != len(objects):
-        raise ValueError(f"prepare() of {measure!r} must return one item for each object.")
+        raise InputError(f"prepare() of {measure!r} must return one item for each object.")
     if isinstance(prepared, list):  # a list does not take an array of positions
         return object_array(prepared)
     return prepared
@@ -211,10 +212,10 @@ def _unprepared(measure: Measure, objects: np.ndarray) -> str:
     return "the objects"
 
 
-def explain(error: PairError, measure: Measure, rows: Any, columns: Any) -> ValueError:
+def explain(error: PairError, measure: Measure, rows: Any, columns: Any) -> InputError:
     """The error for the user: the measure, the pair and what happened."""
     i, j, what = error.args
-    return ValueError(
+    return InputError(
         f"{measure!r} failed for objects {i} and {j} ({_describe(rows[i])} and "
         f"{_describe(columns[j])}): it {what}. Correct these objects, or make the measure "
         "return a finite number for them."

@@ -21,6 +21,7 @@ from similarities.engine.blocks import Blocks
 from similarities.engine.fingerprint import DIGEST_BYTES, Fingerprinter
 from similarities.engine.output import Output, require_disk, reserve
 from similarities.engine.tiles import LANES, Tile, as_key, cells, compact
+from similarities.errors import InputError
 from similarities.measure import Measure
 from similarities.runtime.atomic import atomic_path
 
@@ -69,7 +70,7 @@ def _identifying(what: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # a user's __reduce__ can raise anything
-        raise ValueError(
+        raise InputError(
             f"The cache cannot identify {what}: {error}. {remedy}, or leave out cache."
         ) from error
 
@@ -88,10 +89,10 @@ def _object_keys(objects: np.ndarray, fingerprint: Fingerprinter) -> np.ndarray:
 
 def _open_folder(root: Path, folder: Path, measure: Measure) -> None:
     if root.exists() and not root.is_dir():
-        raise ValueError(f"The cache {root} is a file. Give the name of a folder.")
+        raise InputError(f"The cache {root} is a file. Give the name of a folder.")
     marker = root / "format.txt"
     if marker.exists() and (found := marker.read_text("utf-8", "replace").strip()) != FORMAT:
-        raise ValueError(
+        raise InputError(
             f"The cache {root} has the format {found[:40]!r}, and this version reads {FORMAT!r}. "
             "Use another folder, or the version that wrote this one."
         )

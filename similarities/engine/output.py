@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from similarities.engine.tiles import LANES, Index, cells
+from similarities.errors import InputError
 from similarities.runtime.memory import machine_memory
 
 
@@ -25,7 +26,7 @@ class Output:
             and array.dtype in (np.float32, np.float64)
             and array.flags.writeable
         ):
-            raise ValueError(
+            raise InputError(
                 f"out must be a file name or a writable float32 or float64 array of shape {shape}."
             )
         self.shape, self.path = shape, path
@@ -63,7 +64,7 @@ class Output:
         if self.path is not None:
             require_disk(self.path.parent, size)
         elif size > (memory := machine_memory()):
-            raise ValueError(
+            raise InputError(
                 f"A matrix of {self.shape[0]:,} × {self.shape[1]:,} needs at least "
                 f"{size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB. Write it to "
                 "disk with pairwise(..., out='matrix.npy'), or compare with fewer objects."

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError
 from similarities.packing.ragged import Ragged
 
 # Table cells for one call of compiled code: about a second at most, so that Ctrl-C is heard.
@@ -53,7 +54,7 @@ def _cells(A: Ragged, B: Ragged, window: float) -> int:
     band = 2 * round(window * longest) + 1 + longest - shortest
     cells = min(n * m, min(n, m) * band) * math.prod(A.values.shape[1:])
     if longest > MOST_LENGTH or cells > MOST_CELLS:
-        raise ValueError(
+        raise InputError(
             f"Sequences of lengths {n:,} and {m:,} are too long to align: the limits are a length "
             f"of {MOST_LENGTH:,} and {MOST_CELLS:,} table cells. Downsample series or narrow their "
             "window; for strings, use Spectrum."

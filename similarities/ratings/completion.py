@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_random_state
 
-from similarities.matrix import some
+from similarities.errors import InputError, Option
+from similarities.matrix import MatrixLike, ProximityMatrix, some
+from similarities.triangles import unfold
 
 RANKS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 HELD_OUT = 0.1
@@ -35,6 +37,15 @@ class Completion:
     held_out_error, mean_error : float
         The root mean square error on rated cells that were hidden, of the completion and of
         filling with the mean. NaN if there were too few ratings to hide any.
+
+    Examples
+    --------
+    >>> traits = np.random.default_rng(0).normal(size=(40, 2))
+    >>> _, completion = fit_completion(traits @ traits.T)
+    >>> row = traits @ [1.0, -1.0]
+    >>> filled = completion.fill([np.where(np.arange(40) < 20, row, np.nan)])
+    >>> bool(np.allclose(filled, row, atol=0.1))
+    True
     """
 
     mean: np.ndarray
@@ -46,20 +57,30 @@ class Completion:
     held_out_error: float
     mean_error: float
 
-    def fill(self, rows: Any) -> np.ndarray:
-        """Return new objects × training objects with each NaN replaced by its expected value.
+    def fill(self, rows: MatrixLike, *, allow_unrated: bool = False) -> np.ndarray:
+        """Replace each NaN in the rows of new objects by its expected value.
 
-        Each row is filled from its own ratings alone. Filled values stay within the range of
-        those and of the training ratings.
+        Parameters
+        ----------
+        rows : array of shape (new objects, training objects)
+            With the columns in the order of training. Each row is filled from itself alone.
+        allow_unrated : bool, default=False
+            Give a row that has no rating the average row, instead of refusing it.
+
+        Returns
+        -------
+        ndarray
+            A copy. Filled values stay within the range of the row and of the training ratings.
         """
         filled = _float_copy(rows)
         if filled.ndim != 2 or filled.shape[1] != len(self.mean):
-            raise ValueError(
+            raise InputError(
                 f"To fill gaps, give one column for each of the {len(self.mean)} training "
                 f"objects, with NaN where there is no rating. The shape is {filled.shape}."
             )
         gaps = np.isnan(filled)
-        _refuse_unrated(~gaps)
+        if not allow_unrated:
+            _refuse_unrated(~gaps)
         loadings = self.loadings / self.noise
         for i in np.flatnonzero(gaps.any(axis=1)):
             rated = ~gaps[i]
@@ -67,7 +88,7 @@ class Completion:
             precision = seen.T @ seen + np.eye(seen.shape[1])
             z = np.linalg.solve(precision, seen.T @ (values - self.mean[rated]))
             guess = self.mean[gaps[i]] + loadings[gaps[i]] @ z
-            low, high = min(self.low, values.min()), max(self.high, values.max())
+            low, high = values.min(initial=self.low), values.max(initial=self.high)
             filled[i, gaps[i]] = guess.clip(low, high)
         return filled
 
@@ -78,25 +99,55 @@ class Completion:
         )
 
 
-def fit_completion(M: Any, random_state: Any = 0) -> tuple[np.ndarray, Completion]:
+def fit_completion(
+    M: MatrixLike,
+    random_state: int | np.random.RandomState | None = 0,
+    *,
+    allow_unrated: bool = False,
+) -> tuple[np.ndarray, Completion]:
     """Fill the NaN cells of a symmetric matrix, at the rank that best predicts hidden cells.
 
-    Returns the filled copy, and the :class:`Completion` that does the same for new rows. Rated
-    cells are kept. The diagonal is returned as it came and plays no part in the fit, because it
-    is so often a convention rather than a rating.
+    Parameters
+    ----------
+    M : array, data frame or ProximityMatrix
+        Objects × objects, or one triangle of that. The diagonal plays no part in the fit, because
+        it is so often a convention rather than a rating.
+    random_state : int, RandomState or None, default=0
+        Chooses the hidden cells and the start of the iteration.
+    allow_unrated : bool, default=False
+        Give an object that has no rating the mean rating, instead of refusing it. A fold of a
+        cross-validation can leave out the only partner that an object was rated against.
+
+    Returns
+    -------
+    filled : ndarray
+        A copy, in which the rated cells and the diagonal are as they came.
+    completion : Completion
+        Fills the rows of new objects likewise.
+
+    Examples
+    --------
+    >>> traits = np.random.default_rng(0).normal(size=(40, 2))
+    >>> ratings = traits @ traits.T
+    >>> ratings[0, 1] = ratings[1, 0] = np.nan
+    >>> filled, completion = fit_completion(ratings)
+    >>> bool(abs(filled[0, 1] - traits[0] @ traits[1]) < 0.05)
+    True
     """
-    filled = _float_copy(M)
+    filled = _float_copy(as_ratings(M))
     if filled.ndim != 2 or not filled.shape[0] == filled.shape[1] > 1:
-        raise ValueError(
+        raise InputError(
             f"Completion needs a square matrix of two or more objects, not {filled.shape}. "
             "Fill the rows of new objects with Completion.fill."
         )
+    filled = unfold(filled)
     rated = ~np.isnan(filled)
     if not np.array_equal(rated, rated.T):
         i, j = np.argwhere(rated & ~rated.T)[0]
-        raise ValueError(f"Cell {i}, {j} is rated but cell {j}, {i} is not. Symmetrize first.")
+        raise InputError(f"Cell {i}, {j} is rated but cell {j}, {i} is not. Symmetrize first.")
     np.fill_diagonal(rated, False)
-    _refuse_unrated(rated)
+    if not (allow_unrated and rated.any()):
+        _refuse_unrated(rated)
 
     ratings = filled[rated]
     low, high = float(ratings.min()), float(ratings.max())
@@ -223,19 +274,36 @@ def _choose_rank(
     return best, least, math.sqrt(np.mean(truth**2))
 
 
-def _float_copy(values: Any) -> np.ndarray:
+def as_ratings(values: MatrixLike) -> ProximityMatrix:
+    """A matrix whose gaps are unknown values."""
+    _refuse_hits(values)
+    return ProximityMatrix(values)
+
+
+def _refuse_hits(values: MatrixLike) -> None:
+    if sparse.issparse(values) or (isinstance(values, ProximityMatrix) and values.missing):
+        raise InputError(
+            "In a sparse matrix or a list of hits, an absent pair is far and not unrated. Give it "
+            "to a classifier as it is, or with ",
+            Option("missing", "far"),
+            ". If the gaps are unknown ratings, pass a dense array with NaN for them.",
+        )
+
+
+def _float_copy(values: MatrixLike) -> np.ndarray:
+    _refuse_hits(values)
     array = np.asarray(values)
     array = array.astype(np.float32 if array.dtype == np.float32 else np.float64)
     if np.isinf(array).any():
         place = ", ".join(map(str, np.argwhere(np.isinf(array))[0]))
-        raise ValueError(f"Cell {place} is infinite. Give a finite value, or NaN for a gap.")
+        raise InputError(f"Cell {place} is infinite. Give a finite value, or NaN for a gap.")
     return array
 
 
 def _refuse_unrated(rated: np.ndarray) -> None:
     unrated = np.flatnonzero(~rated.any(axis=1))
     if len(unrated):
-        raise ValueError(
+        raise InputError(
             f"The objects in rows {some(unrated)} (counting from 0) have no ratings, so their "
             "gaps cannot be filled. Rate them against a few others, or leave them out."
         )

@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from similarities.errors import InputError
+from similarities.ids import indexless_frame
 from similarities.matrix import Ids, ProximityMatrix, numbered, some
+from similarities.ratings.completion import as_ratings
+from similarities.triangles import unfold
 
 COLUMNS = ["a", "b", "value", "rater"]
 # The consensus is a dense matrix of float64, which is 3.2 GB at this size.
@@ -28,20 +32,22 @@ class Ratings:
 
 def gather(ratings: Any, raters: Iterable[Any] | None) -> Ratings:
     """Check the ratings and average a rater's repeats of a pair, in either direction."""
+    if (frame := indexless_frame(ratings)) is not None:
+        ratings = pd.DataFrame(frame.to_dict(as_series=False))
     if raters is not None and isinstance(ratings, pd.DataFrame | Mapping):
-        raise ValueError("A table or a dict names its own raters. Leave out raters=.")
+        raise InputError("A table or a dict names its own raters. Leave out raters=.")
     if isinstance(ratings, pd.DataFrame):
         found = _from_table(ratings)
     elif isinstance(ratings, Mapping):
-        found = _from_matrices(list(ratings), [ProximityMatrix(m) for m in ratings.values()])
+        found = _from_matrices(list(ratings), [as_ratings(m) for m in ratings.values()])
     else:
         layers = _layers(ratings)
         names = list(range(len(layers)) if raters is None else raters)
         if not len(names) == len(set(names)) == len(layers):
-            raise ValueError(f"There are {len(layers)} raters. Give each a name of its own.")
+            raise InputError(f"There are {len(layers)} raters. Give each a name of its own.")
         found = _from_matrices(names, layers)
     if found.n > MOST_OBJECTS or len(found.raters) > MOST_RATERS:
-        raise ValueError(
+        raise InputError(
             f"There are {found.n} objects and {len(found.raters)} raters; the limits are "
             f"{MOST_OBJECTS} and {MOST_RATERS}. Check which columns hold the IDs and the rater."
         )
@@ -49,7 +55,7 @@ def gather(ratings: Any, raters: Iterable[Any] | None) -> Ratings:
     table = found.table.dropna(subset="value")
     for a, b, _, rater in table.loc[np.isinf(table["value"]), COLUMNS].itertuples(index=False):
         ids = found.ids or numbered(found.n)
-        raise ValueError(
+        raise InputError(
             f"Rater {found.raters[rater]!r} gave {ids[a]!r} and {ids[b]!r} an infinite value. "
             "Give a finite one, or NaN for no rating."
         )
@@ -60,10 +66,10 @@ def gather(ratings: Any, raters: Iterable[Any] | None) -> Ratings:
 
 def _layers(ratings: Any) -> list[ProximityMatrix]:
     if isinstance(ratings, list | tuple):
-        return [ProximityMatrix(item) for item in ratings]
-    stack = ProximityMatrix(ratings)
+        return [as_ratings(item) for item in ratings]
+    stack = as_ratings(ratings)
     if stack.ndim != 3 or stack.shape[0] != stack.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"A stack of ratings is objects × objects × raters, but the shape is {stack.shape}. "
             "If the raters come first, pass list(stack)."
         )
@@ -75,7 +81,7 @@ def _layers(ratings: Any) -> list[ProximityMatrix]:
 
 def _from_matrices(raters: list[Any], matrices: list[ProximityMatrix]) -> Ratings:
     if not matrices:
-        raise ValueError("There are no raters. Give at least one matrix.")
+        raise InputError("There are no raters. Give at least one matrix.")
     named = any(m.row_ids or m.column_ids for m in matrices)
     index: dict[str, int] = {}
     tables = []
@@ -84,19 +90,20 @@ def _from_matrices(raters: list[Any], matrices: list[ProximityMatrix]) -> Rating
         if not named and matrix.shape == (len(matrices[0]),) * 2:
             rows = columns = numbered(len(matrix))
         if rows is None or columns is None or matrix.shape != (len(rows), len(columns)):
-            raise ValueError(
+            raise InputError(
                 f"The matrix of rater {name!r}, of shape {matrix.shape}, cannot be lined up with "
                 "the others. Give every matrix row and column IDs, or none and one square shape."
             )
         a, b = (np.array([index.setdefault(x, len(index)) for x in ids]) for ids in (rows, columns))
-        i, j = np.nonzero(~np.isnan(matrix.values))
-        values = matrix.values[i, j].astype(np.float64)
+        cells = unfold(matrix.values) if rows == columns else matrix.values
+        i, j = np.nonzero(~np.isnan(cells))
+        values = cells[i, j].astype(np.float64)
         off = a[i] != b[j]
         upper, lower = values[off & (i < j)], values[off & (i > j)]
         if min(len(upper), len(lower)) > 2 and upper.any() != lower.any():
-            raise ValueError(
-                f"One triangle of the matrix of rater {name!r} is all zeros. Set it to NaN if it "
-                "was left blank."
+            raise InputError(
+                f"One triangle of the matrix of rater {name!r} is all zeros and gaps. Set it to "
+                "NaN if it was left blank."
             )
         tables.append(pd.DataFrame({"a": a[i], "b": b[j], "value": values, "rater": rater}))
     table = pd.concat(tables, ignore_index=True)
@@ -110,7 +117,7 @@ def _from_table(frame: pd.DataFrame) -> Ratings:
     if all(headers.count(name) == 1 for name in COLUMNS):
         frame = frame.iloc[:, [headers.index(name) for name in COLUMNS]]
     else:
-        raise ValueError(
+        raise InputError(
             f"A table of ratings needs the columns a, b, value and rater, but has "
             f"{some(frame.columns)}. Name them so, with rename(columns=…)."
         )
@@ -119,7 +126,7 @@ def _from_table(frame: pd.DataFrame) -> Ratings:
     for name, bad in [("value", values.isna()), *((c, frame[c].isna()) for c in COLUMNS)]:
         if bad.any():
             need = "a number" if name == "value" else "a name"
-            raise ValueError(
+            raise InputError(
                 f"Row {frame.index[bad][0]} has {frame[name][bad].iloc[0]!r} in the column "
                 f"{name!r}. Put {need} there, or drop the row."
             )

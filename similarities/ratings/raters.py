@@ -1,7 +1,6 @@
 """One matrix from several raters, who each rated some pairs on a scale of their own."""
 
-import warnings
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from similarities.matrix import ProximityMatrix, some
+from similarities.errors import InputError, warn
+from similarities.matrix import MatrixLike, ProximityMatrix, some
 from similarities.ratings.equating import Equating, equate
 from similarities.ratings.gathering import Ratings, gather
 
@@ -35,6 +35,13 @@ class Consensus:
         How many pairs each rater rated.
     scale : object
         The rater whose units ``matrix`` has.
+
+    Examples
+    --------
+    >>> gaps = abs(np.arange(6)[:, None] - np.arange(6))
+    >>> result = consensus({"first": gaps, "second": 10 * gaps})
+    >>> result.scale, result.weights.round(2).tolist()
+    ('first', [0.5, 0.5])
     """
 
     matrix: ProximityMatrix
@@ -42,10 +49,16 @@ class Consensus:
     weights: pd.Series
     reversed: pd.Series
     pairs: pd.Series
-    scale: Any
+    scale: Hashable
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each rater, from the highest agreement to the lowest."""
+        """Put the findings about the raters in one table.
+
+        Returns
+        -------
+        DataFrame
+            One row for each rater, from the highest agreement to the lowest.
+        """
         table = pd.concat([self.agreement, self.weights, self.reversed, self.pairs], axis=1)
         return table.sort_values("agreement", ascending=False, kind="stable")
 
@@ -59,7 +72,10 @@ class Consensus:
         )
 
 
-def consensus(ratings: Any, raters: Iterable[Any] | None = None) -> Consensus:
+def consensus(
+    ratings: "MatrixLike | Sequence[MatrixLike] | Mapping[Any, MatrixLike]",
+    raters: Iterable[Hashable] | None = None,
+) -> Consensus:
     """Put raters on one scale and average them, with less weight for those who disagree.
 
     Each rater's scale is shifted, stretched and if need be reversed to match the others on the
@@ -68,12 +84,24 @@ def consensus(ratings: Any, raters: Iterable[Any] | None = None) -> Consensus:
 
     Parameters
     ----------
-    ratings : array, ProximityMatrix, list, dict or DataFrame
+    ratings : array, ProximityMatrix, list, dict or data frame
         A stack of objects × objects × raters with NaN gaps; a list of matrices or a dict of
         rater → matrix, which are aligned by ID and may cover different objects; or a table with
         the columns ``a``, ``b``, ``value`` and ``rater``.
     raters : sequence, optional
         Names for the raters of a stack or a list.
+
+    Returns
+    -------
+    Consensus
+        The combined matrix, and each rater's agreement, weight and direction.
+
+    Examples
+    --------
+    >>> gaps = abs(np.arange(6)[:, None] - np.arange(6))
+    >>> result = consensus([gaps, 10 * gaps, 5 - gaps], raters=["short", "long", "backward"])
+    >>> result.reversed.to_dict()
+    {'short': False, 'long': False, 'backward': True}
     """
     found = gather(ratings, raters)
     table = found.table[found.table["a"] != found.table["b"]]
@@ -81,10 +109,10 @@ def consensus(ratings: Any, raters: Iterable[Any] | None = None) -> Consensus:
     summary = table.groupby("rater")["value"].agg(["size", "min", "max"]).reindex(everyone)
     varied = (summary["max"] > summary["min"]).to_numpy()
     if not varied.any():
-        raise ValueError("No rater gave two different ratings, so there is nothing to combine.")
+        raise InputError("No rater gave two different ratings, so there is nothing to combine.")
     names = pd.Index(found.raters, name="rater", tupleize_cols=False)
     if not varied.all():
-        _warn(f"Raters {some(names[~varied])} never gave two different ratings and are left out.")
+        warn(f"Raters {some(names[~varied])} never gave two different ratings and are left out.")
 
     table = table[varied[table["rater"]]]
     kept, who = np.unique(table["rater"], return_inverse=True)
@@ -100,7 +128,7 @@ def consensus(ratings: Any, raters: Iterable[Any] | None = None) -> Consensus:
     fit = equate(sparse.csr_array((scores, (who, pair))))
     apart = _orient(fit, direction)
     if apart.any():
-        _warn(
+        warn(
             f"Raters {some(names[kept[apart]])} share too few pairs with the rest to compare "
             "scales, so their pairs are taken to be typical ones, and their scale to run the same "
             "way unless self-ratings say otherwise. Have them rate about ten pairs in common."
@@ -179,7 +207,3 @@ def _square(
     matrix[a, b] = matrix[b, a] = values
     np.fill_diagonal(matrix, itself)
     return matrix
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=3)

@@ -5,18 +5,25 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from similarities.matrix import ProximityMatrix, axis_ids, numbered, positions, some
-from similarities.ratings.completion import fit_completion
+from similarities.errors import InputError
+from similarities.matrix import MatrixLike, column_names, numbered, positions, row_names, some
+from similarities.ratings.completion import as_ratings, fit_completion
+from similarities.triangles import mirror, unfold
 
 # How much of the doubt about a new object is judged from the training objects that resemble it.
 RESEMBLANCE = 0.8
 
 
 def suggest_pairs(
-    matrix: Any, known: Any = None, n: int = 5, *, random_state: Any = 0
-) -> list[Any]:
+    matrix: MatrixLike,
+    known: Mapping[Any, float] | ArrayLike | None = None,
+    n: int = 5,
+    *,
+    random_state: int | np.random.RandomState | None = 0,
+) -> list[str] | list[int]:
     """Name the training objects that a new object should be rated against next, best first.
 
     Each is the one whose rating is expected to tell most about the rest of the new object's row,
@@ -25,33 +32,43 @@ def suggest_pairs(
 
     Parameters
     ----------
-    matrix : array, DataFrame or ProximityMatrix
-        The training objects' ratings of each other. It may have gaps, or one blank triangle.
-    known : dict, Series or vector, optional
+    matrix : array, data frame or ProximityMatrix
+        The training objects' ratings of each other. It may have gaps, or be one triangle.
+    known : dict, Series, frame of one row, or vector, optional
         The new object's ratings so far: by ID, or one for each training object with NaN gaps.
     n : int, default=5
         How many to suggest. Fewer come back if fewer are left.
+    random_state : int, RandomState or None, default=0
+        As in :func:`fit_completion`.
 
     Returns
     -------
     list
         IDs, or positions if the matrix has none.
+
+    Examples
+    --------
+    >>> places = np.arange(20)
+    >>> distances = abs(places[:, None] - places)
+    >>> chosen = suggest_pairs(distances, known={3: 2.0}, n=4)
+    >>> len(chosen), 3 in chosen
+    (4, False)
     """
     if not isinstance(n, Integral) or n < 0:
-        raise ValueError(f"n is the number of suggestions, such as 5, not {n!r}.")
-    matrix = ProximityMatrix(matrix)
+        raise InputError(f"n is the number of suggestions, such as 5, not {n!r}.")
+    matrix = as_ratings(matrix)
     ids = matrix.row_ids or matrix.column_ids
     if matrix.shape != (len(matrix),) * 2 or ids != (matrix.column_ids or ids):
-        raise ValueError(
+        raise InputError(
             f"The training matrix must have the same objects in its rows and columns; got "
             f"{matrix!r}. Combine several raters with consensus first."
         )
     row = _as_row(known, ids or numbered(len(matrix)))
-    M = matrix.values
-    M = (np.where(np.isnan(M), M.T, M) + np.where(np.isnan(M.T), M, M.T)) / 2
+    M = mirror(unfold(matrix.values), None)
+    M = (M + M.T) / 2
     unrated = np.flatnonzero((np.isnan(M) | np.eye(len(M), dtype=bool)).all(axis=1))
     if len(unrated):
-        raise ValueError(
+        raise InputError(
             f"The training objects {some((ids or numbered(len(M)))[i] for i in unrated)} have no "
             "ratings. Rate them against a few others, or leave them out."
         )
@@ -86,16 +103,15 @@ def suggest_pairs(
 
 def _as_row(known: Any, ids: tuple[str, ...]) -> np.ndarray:
     row = np.full(len(ids), np.nan)
-    if hasattr(known, "iloc") and known.ndim == 2 and len(known) == 1:
-        known = known.iloc[0]
-    if hasattr(known, "iloc") and known.ndim == 1 and axis_ids(known.index) is not None:
-        known = known.to_dict()
+    names = column_names(known) if len(getattr(known, "shape", ())) == 2 else row_names(known)
+    if names and np.asarray(known).size == len(names):
+        known = dict(zip(names, np.asarray(known).ravel(), strict=True))
     if isinstance(known, Mapping):
         row[positions(known, ids, "the training matrix")] = np.array(list(known.values()), float)
     elif known is not None:
         row = np.array(known, dtype=float).ravel()
     if len(row) != len(ids) or np.isinf(row).any():
-        raise ValueError(
+        raise InputError(
             f"known must map IDs to finite ratings, or hold one for each of the {len(ids)} "
             "training objects, with NaN where there is none yet."
         )

@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from similarities.errors import InputError
+
 
 def writable(path: str | os.PathLike[str]) -> Path:
     """The resolved path, if a file can be written there."""
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
-        raise ValueError(f"Cannot write {path}: there is no folder {target.parent}. Create it.")
+        raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it.")
     if target.exists() and not target.is_file():
-        raise ValueError(f"Cannot write {path}: it is not a regular file. Give a file name.")
+        raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
     # Renaming would replace even a file that its owner made read-only.
     for place in (target.parent, target):
         if place.exists() and not os.access(place, os.W_OK):
-            raise ValueError(f"Cannot write {path}: {place} is read-only. Choose another place.")
+            raise InputError(f"Cannot write {path}: {place} is read-only. Choose another place.")
     return target
 
 

@@ -14,6 +14,8 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+from similarities.errors import InputError
+
 R = TypeVar("R")
 
 
@@ -119,7 +121,7 @@ def count_workers(n_jobs: int | None) -> int:
     if n_jobs is None:
         n_jobs = get_active_backend()[1] or 1
     if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
-        raise ValueError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all of them.")
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all of them.")
     wanted = int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + int(n_jobs))
     if enclosing := _enclosing.get():
         return min(wanted, enclosing.threads)

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from similarities.measure import Measure
+from similarities.errors import InputError
+from similarities.measure import BlockMeasure
 from similarities.objects import as_objects
 from similarities.packing.lanes import align
 from similarities.packing.ragged import Ragged
@@ -15,19 +16,14 @@ from similarities.series import recurrences
 from similarities.series.inputs import check_channels, pack_series
 
 
-class _Elastic(Measure):
+class _Elastic(BlockMeasure):
     """What DTW and MSM share: the band, the derivative and the layout of a series."""
 
     kind = "dissimilarity"
     symmetric = True
-    compiled = True
     tile_pairs = 2**17
     window: float | None
     derivative: int
-
-    def pair(self, a: Any, b: Any) -> float:
-        both = self.prepare([a, b])
-        return float(self.block(both[:1], both[1:])[0, 0])
 
     def prepare(self, objects: Any) -> Ragged:
         self._check()
@@ -39,7 +35,7 @@ class _Elastic(Measure):
     def _check(self) -> None:
         window = 1.0 if self.window is None else self.window
         if not isinstance(window, Real) or not 0 <= window <= 1:
-            raise ValueError(
+            raise InputError(
                 f"window is a share of the series' length, from 0 to 1, not {window!r}. "
                 "For a band of k steps, pass k / length."
             )
@@ -85,7 +81,7 @@ class DTW(_Elastic):
     def _check(self) -> None:
         super()._check()
         if not isinstance(self.power, Real) or not 0 < self.power < math.inf:
-            raise ValueError(f"power must be a positive number, such as 2, not {self.power!r}.")
+            raise InputError(f"power must be a positive number, such as 2, not {self.power!r}.")
 
     def block(self, A: Ragged, B: Ragged) -> np.ndarray:
         return self._align(recurrences.dtw, A, B, self.power) ** (1 / max(1.0, self.power))
@@ -131,9 +127,9 @@ class MSM(_Elastic):
         super()._check()
         cost = 0 if self.cost is None else self.cost
         if not isinstance(cost, Real) or not 0 <= cost < math.inf:
-            raise ValueError(f"cost must be None or a number from 0 up, not {cost!r}.")
+            raise InputError(f"cost must be None or a number from 0 up, not {cost!r}.")
 
     def block(self, A: Ragged, B: Ragged) -> np.ndarray:
         if self.cost is None:
-            raise ValueError("MSM has no cost yet. Give one, or let fit(series) choose it.")
+            raise InputError("MSM has no cost yet. Give one, or let fit(series) choose it.")
         return self._align(recurrences.msm, A, B, self.cost)

@@ -1,12 +1,12 @@
 """Series as users hold them, checked and packed."""
 
-import warnings
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError, warn
 from similarities.packing.ragged import Ragged
 
 LAYOUT = "Give each series as a vector of numbers, or as an array of time steps × channels."
@@ -17,17 +17,17 @@ MANY_CHANNELS = 16
 def pack_series(objects: Iterable[Any], derivative: int = 0) -> Ragged:
     """Return the series, or their differences of the given order, as steps × channels."""
     if not isinstance(derivative, Integral | np.bool_) or derivative < 0:
-        raise ValueError(f"derivative must be False, True or a higher order, not {derivative!r}.")
+        raise InputError(f"derivative must be False, True or a higher order, not {derivative!r}.")
     series = [_as_series(item, position) for position, item in enumerate(objects)]
     _check_layout(series)
     for position, values in enumerate(series):
         if values.shape[1] != series[0].shape[1]:
-            raise ValueError(
+            raise InputError(
                 f"Series {position} has {values.shape[1]} channels, but series 0 has "
                 f"{series[0].shape[1]}. {LAYOUT}"
             )
         if len(values) <= derivative:
-            raise ValueError(
+            raise InputError(
                 f"Series {position} has {len(values)} time step(s), too few for a derivative. "
                 "Remove it, or set derivative=False."
             )
@@ -37,19 +37,17 @@ def pack_series(objects: Iterable[Any], derivative: int = 0) -> Ragged:
 def _check_layout(series: list[np.ndarray]) -> None:
     shapes = {values.shape for values in series}
     steps, channels = shapes.pop() if len(shapes) == 1 else (0, 0)
+    message = f"Series of {steps} time step(s) and {channels} channels look transposed. {LAYOUT}"
+    if steps == 1 < channels:
+        raise InputError(message)
     if channels > max(steps, MANY_CHANNELS):
-        message = (
-            f"Series of {steps} time step(s) and {channels} channels look transposed. {LAYOUT}"
-        )
-        if steps == 1:
-            raise ValueError(message)
-        warnings.warn(message, stacklevel=2)
+        warn(message)
 
 
 def check_channels(A: Ragged, B: Ragged) -> None:
     """Refuse to compare series with different numbers of channels."""
     if len(A) and len(B) and A.values.shape[1] != B.values.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"Series with {A.values.shape[1]} channels cannot be compared with series with "
             f"{B.values.shape[1]}. {LAYOUT}"
         )
@@ -61,9 +59,9 @@ def _as_series(item: Any, position: int) -> np.ndarray:
             raise TypeError
         values = np.asarray(item, dtype=np.float64)
     except (TypeError, ValueError):
-        raise ValueError(f"Series {position} does not hold real numbers. {LAYOUT}") from None
+        raise InputError(f"Series {position} does not hold real numbers. {LAYOUT}") from None
     if values.ndim not in (1, 2) or not values.size:
-        raise ValueError(f"Series {position} has the shape {values.shape}. {LAYOUT}")
+        raise InputError(f"Series {position} has the shape {values.shape}. {LAYOUT}")
     values = values.reshape(len(values), -1)
     if np.isfinite(values).all():
         return values
@@ -72,7 +70,7 @@ def _as_series(item: Any, position: int) -> np.ndarray:
     values = values[: recorded[-1] + 1 if len(recorded) else 1]
     bad = np.flatnonzero(~np.isfinite(values).all(axis=1))
     if len(bad):
-        raise ValueError(
+        raise InputError(
             f"Series {position} has NaN or infinity at step {bad[0]}. Interpolate or drop that "
             "step; NaN may only pad the end of a series."
         )

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from similarities.measure import Measure
+from similarities.errors import InputError
+from similarities.measure import BlockMeasure
 from similarities.series.inputs import LAYOUT, pack_series
 
 PARTS = (2, 4, 8)
 LEVELS = 64
 
 
-class IntervalQuantiles(Measure):
+class IntervalQuantiles(BlockMeasure):
     """The mean gap between two series' quantiles, within their halves, quarters and eighths.
 
     Inside an interval the order of the values does not count, so this tolerates any local
@@ -26,14 +27,9 @@ class IntervalQuantiles(Measure):
 
     kind = "dissimilarity"
     symmetric = True
-    compiled = True
 
     def __init__(self, derivative: int = False) -> None:
         self.derivative = derivative
-
-    def pair(self, a: Any, b: Any) -> float:
-        both = self.prepare([a, b])
-        return float(self.block(both[:1], both[1:])[0, 0])
 
     def prepare(self, objects: Any) -> np.ndarray:
         values, starts, lengths = pack_series(objects, self.derivative).arrays
@@ -43,7 +39,7 @@ class IntervalQuantiles(Measure):
 
     def block(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         if A.shape[1] != B.shape[1]:
-            raise ValueError(f"These series differ in their number of channels. {LAYOUT}")
+            raise InputError(f"These series differ in their number of channels. {LAYOUT}")
         return cdist(A, B, "cityblock") / A.shape[1]
 
 

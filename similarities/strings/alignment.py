@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from similarities.measure import Measure
+from similarities.errors import InputError
+from similarities.measure import BlockMeasure
 from similarities.packing.lanes import align
 from similarities.packing.ragged import Ragged
 from similarities.runtime.jit import jit
@@ -17,7 +18,7 @@ LANES = 32
 STEP = np.uint64(LANES)
 
 
-class LocalAlignment(Measure):
+class LocalAlignment(BlockMeasure):
     """The score of the best-matching pair of substrings (Smith–Waterman).
 
     Parameters
@@ -36,7 +37,6 @@ class LocalAlignment(Measure):
 
     kind = "similarity"
     symmetric = True
-    compiled = True
 
     def __init__(
         self,
@@ -52,10 +52,6 @@ class LocalAlignment(Measure):
         self.gap_open = gap_open
         self.gap_extend = gap_extend
 
-    def pair(self, a: Any, b: Any) -> float:
-        both = self.prepare([a, b])
-        return float(self.block(both[:1], both[1:])[0, 0])
-
     def prepare(self, objects: Any) -> Ragged:
         """Number the characters: by their place in the table, or else by code point."""
         self._scores()  # refuses wrong ones before any pair
@@ -67,12 +63,12 @@ class LocalAlignment(Measure):
         codes = []
         for position, text in enumerate(as_sequences(objects)):
             if not isinstance(text, str):
-                raise ValueError(f"Object {position} is a list. Join it into a string to align it.")
+                raise InputError(f"Object {position} is a list. Join it into a string to align it.")
             try:
                 numbers = map(ord, text) if places is None else map(places.__getitem__, text)
                 codes.append(np.fromiter(numbers, np.int32, len(text)))
             except KeyError as error:
-                raise ValueError(
+                raise InputError(
                     f"String {position} has {error} at index {text.index(error.args[0])}, but the "
                     f"table only scores {alphabet!r}. Remove it, or add it to the table."
                 ) from None
@@ -88,7 +84,7 @@ class LocalAlignment(Measure):
         opening = _number("gap_open", highest if self.gap_open is None else self.gap_open)
         extending = _number("gap_extend", self.gap_extend)
         if not 0 <= extending <= opening:
-            raise ValueError(
+            raise InputError(
                 f"Gap costs need 0 ≤ gap_extend ≤ gap_open, but they are {extending:g} and "
                 f"{opening:g}. Give both, as positive costs."
             )
@@ -97,7 +93,7 @@ class LocalAlignment(Measure):
 
 def _number(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
     return float(value)
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError
+
 
 def as_sequences(objects: Any) -> list[Any]:
     """Return each object as a string, or as a tuple of tokens."""
@@ -29,7 +31,7 @@ def _as_sequence(item: Any, position: int) -> str | tuple[Any, ...]:
         problem = "holds tokens that are neither strings nor integers"
     else:
         problem = f"is {item!r:.40}"
-    raise ValueError(
+    raise InputError(
         f"Object {position} {problem}. Give each object as a string or as a list of tokens, "
         'with "" for an empty one.'
     )

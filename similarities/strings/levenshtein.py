@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from rapidfuzz import distance, process
 
+from similarities.errors import InputError
 from similarities.measure import Measure
 from similarities.objects import as_objects
 from similarities.strings.inputs import as_sequences
@@ -72,7 +73,7 @@ class Levenshtein(Measure):
 
     def _weights(self) -> tuple[int, int, int]:
         if not isinstance(self.substitution, Integral) or self.substitution < 1:
-            raise ValueError(
+            raise InputError(
                 f"substitution must be a whole number from 1 up, not {self.substitution!r}. "
                 "LocalAlignment takes any scores."
             )

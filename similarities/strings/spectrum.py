@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError
 from similarities.measure import Measure
 from similarities.packing.bags import Bags
 from similarities.strings.inputs import as_sequences
@@ -50,7 +51,7 @@ class Spectrum(Measure):
 
     def _counts(self, text: Any) -> dict[Any, Any]:
         if not isinstance(self.k, Integral) or self.k < 1:
-            raise ValueError(f"k must be a whole number from 1 up, not {self.k!r}.")
+            raise InputError(f"k must be a whole number from 1 up, not {self.k!r}.")
         k = int(self.k)
         counts = Counter([text[start : start + k] for start in range(max(0, len(text) - k) + 1)])
         norm = math.hypot(*counts.values()) if self.normalize else 1

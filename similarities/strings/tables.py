@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError
+
 # Henikoff and Henikoff (1992), in half bits; the lower triangle, with the ambiguity codes.
 BLOSUM62 = """\
 A  4
@@ -44,14 +46,14 @@ def read_table(table: Any) -> tuple[str, np.ndarray]:
     if not (
         isinstance(table, dict) and table and all(isinstance(r, Mapping) for r in table.values())
     ):
-        raise ValueError(
+        raise InputError(
             'table must be "blosum62" or a dict of dicts, as in {"A": {"A": 2, "C": -1}, …}, '
             f"not {table!r:.40}. A DataFrame gives one with to_dict()."
         )
     symbols = list(dict.fromkeys([*table, *(b for row in table.values() for b in row)]))
     for symbol in symbols:
         if not isinstance(symbol, str) or len(symbol) != 1:
-            raise ValueError(f"The table's symbols must be single characters, not {symbol!r}.")
+            raise InputError(f"The table's symbols must be single characters, not {symbol!r}.")
     scores = np.empty((len(symbols), len(symbols)))
     for i, a in enumerate(symbols):
         for j, b in enumerate(symbols[: i + 1]):
@@ -59,6 +61,6 @@ def read_table(table: Any) -> tuple[str, np.ndarray]:
             found = {float(x) for x in given if isinstance(x, Real) and math.isfinite(x)}
             if len(found) != 1:
                 problem = "two different scores" if found else "no score"
-                raise ValueError(f"The table has {problem} for {a!r} with {b!r}. Give it one.")
+                raise InputError(f"The table has {problem} for {a!r} with {b!r}. Give it one.")
             scores[i, j] = scores[j, i] = found.pop()
     return "".join(symbols), scores

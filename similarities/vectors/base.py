@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError
 from similarities.measure import Measure
 from similarities.objects import Prepared, as_objects
 
@@ -32,7 +33,7 @@ class OnVectors(Measure):
     def _fitted(self, name: str) -> Any:
         value = getattr(self, name)
         if value is None:
-            raise ValueError(
+            raise InputError(
                 f"{self!r} has no {name} yet. Give one, or use measure.fit(objects), "
                 "which returns a copy with it filled in."
             )
@@ -45,7 +46,7 @@ class OnVectors(Measure):
             isinstance(value, numbers.Real) and lowest < float(value) < math.inf
         ):
             wanted = "a positive number" if positive else "a number"
-            raise ValueError(
+            raise InputError(
                 f"{name} of {type(self).__name__} is {value!r}. Give {wanted}, or None."
             )
 
@@ -70,29 +71,29 @@ def _as_rows(objects: np.ndarray, measure: Measure) -> np.ndarray:
         vectors = [np.ravel(item) for item in objects]
         for index, vector in enumerate(vectors):
             if len(vector) != len(vectors[0]):
-                raise ValueError(
+                raise InputError(
                     f"{name} needs vectors of one length, but object 0 has {len(vectors[0])} "
                     f"values and object {index} has {len(vector)}. Resize them, or use a measure "
                     "for unequal lengths, such as DTW."
                 )
         objects = np.array(vectors)
     if objects.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported by {name}. Pass real vectors.")
+        raise InputError(f"Complex data not supported by {name}. Pass real vectors.")
     if objects.dtype.kind not in "fiub":
         try:
             objects = objects.astype(np.float64)
         except (ValueError, TypeError) as error:
-            raise ValueError(
+            raise InputError(
                 f"{name} needs vectors of numbers: {error}. Convert the objects, or choose a "
                 "measure for their type."
             ) from None
     if objects.size == 0:
-        raise ValueError(f"{name} needs at least one value, but the shape is {objects.shape}.")
+        raise InputError(f"{name} needs at least one value, but the shape is {objects.shape}.")
     return objects.reshape(len(objects), -1)
 
 
 def _refuse_object(index: Any, measure: Measure) -> None:
-    raise ValueError(
+    raise InputError(
         f"Object {index} contains NaN, infinity or a value too large to square, which "
         f"{type(measure).__name__} cannot compare. Correct or remove it."
     )
@@ -100,7 +101,7 @@ def _refuse_object(index: Any, measure: Measure) -> None:
 
 def _check_lengths(first: int, second: int) -> None:
     if first != second:
-        raise ValueError(
+        raise InputError(
             f"Cannot compare {first} features with {second}. Give all the same number."
         )
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from similarities.errors import InputError
 from similarities.objects import Prepared
 from similarities.vectors.base import OnVectors, matching, two_vectors
 from similarities.vectors.euclidean import inner_products, squared_distances
@@ -119,7 +120,7 @@ class Polynomial(_OfInnerProduct):
     def _degree(self) -> int:
         degree = 3 if self.degree is None else self.degree
         if not (isinstance(degree, numbers.Real) and degree >= 1 and degree % 1 == 0):
-            raise ValueError(f"degree of Polynomial is {degree!r}. Give 1, 2, 3, …, or None.")
+            raise InputError(f"degree of Polynomial is {degree!r}. Give 1, 2, 3, …, or None.")
         return int(degree)
 
     def _apply(self, products: np.ndarray) -> np.ndarray:

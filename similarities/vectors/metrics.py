@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial import distance
 
+from similarities.errors import InputError
 from similarities.measure import Measure
 from similarities.objects import Prepared, as_objects
 from similarities.vectors.base import OnVectors, matching, two_vectors
@@ -41,14 +42,14 @@ class VectorDistance(OnVectors):
 
     def fit(self, objects: Any) -> Self:
         if self.metric not in scipy_metrics():
-            raise ValueError(
+            raise InputError(
                 f"Unknown metric {self.metric!r}. Choose from {', '.join(scipy_metrics())}."
             )
         fitted = copy.copy(self)
         if name := self._open_option():
             X = self.prepare(as_objects(objects)).parts[0].astype(np.float64, copy=False)
             if len(X) < 2:
-                raise ValueError(f"{self!r} needs two or more objects, or {name} in its options.")
+                raise InputError(f"{self!r} needs two or more objects, or {name} in its options.")
             if name == "V":  # a constant feature tells the training objects nothing; keep its unit
                 value = np.where(np.ptp(X, axis=0) > 0, X.var(axis=0, ddof=1), 1.0)
             else:
@@ -74,7 +75,7 @@ class VectorDistance(OnVectors):
 
     def _cdist(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         if name := self._open_option():
-            raise ValueError(f"{self!r} has no {name} yet. Use measure.fit(objects).")
+            raise InputError(f"{self!r} has no {name} yet. Use measure.fit(objects).")
         X, Y = X.astype(np.float64, copy=False), Y.astype(np.float64, copy=False)
         return distance.cdist(X, Y, self.metric, **(self.options or {}))
 

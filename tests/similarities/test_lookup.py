@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from sklearn.base import clone
 
@@ -35,8 +36,11 @@ def test_numbers_are_positions_only_where_there_are_no_ids(ids):
     assert_array_equal(pairwise(Lookup(named), ids), named)
 
 
-@given(st.sampled_from([np.tril, np.triu]), st.sampled_from([0, np.nan]), st.integers(2, 150))
+@given(
+    st.sampled_from([np.tril, np.triu]), st.sampled_from([0, np.nan, 999, -1]), st.integers(2, 150)
+)
 def test_one_triangle_is_mirrored(half, blank, n):
+    n = max(n, 4) if blank in (999, -1) else n  # three equal cells may be chance
     lookup = Lookup(np.where(half(np.ones((n, n))), D[:n, :n], blank))
     assert lookup.symmetric
     assert_array_equal(pairwise(lookup, range(n), list(range(n))), D[:n, :n])
@@ -84,3 +88,14 @@ def test_copies_share_the_matrix_and_its_kind():
 def test_bad_input_is_explained(matrix, objects, message):
     with pytest.raises(ValueError, match=message):
         pairwise(Lookup(matrix), objects)
+
+
+def test_a_sparse_matrix_gives_nan_where_nothing_is_stored():
+    graph = sparse.csr_array(([0.0, 2.0, 3.0], [0, 1, 0], [0, 2, 3]))
+    assert_array_equal(pairwise(Lookup(graph), [0, 1], allow_nan=True), [[0, 2], [3, np.nan]])
+
+
+def test_values_cached_for_an_unmirrored_padding_are_not_served():
+    lower = np.tri(150, dtype=bool)
+    assert_array_equal(Lookup(np.where(lower, D, 999)).cache_key()[0], D)
+    assert_array_equal(Lookup(np.tril(D)).cache_key()[0], np.tril(D))

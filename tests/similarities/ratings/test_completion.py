@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from similarities import completion as module
 from similarities import fit_completion
+from similarities.ratings import completion as module
 
 
 def indefinite(n, noise=0.0, seed=0):
@@ -130,7 +130,7 @@ def test_a_completion_holds_arrays_and_plain_numbers_only():
     [
         (np.ones((2, 3)), "square"),
         ([[0, 1, np.nan], [1, 0, np.nan], [np.nan, np.nan, 0]], "rows '2' .* no ratings"),
-        ([[0, 1], [np.nan, 0]], "Symmetrize"),
+        ([[0, 1, 2], [1, 0, 3], [np.nan, 3, 0]], "Symmetrize"),
         ([[0, np.inf], [np.inf, 0]], "Cell 0, 1 is infinite"),
     ],
 )
