@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from similarities.errors import warn
 
 _PADDING = " \t\r\n\v\f\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 _FORMULA = re.compile(r"'*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
+_WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,14})(\.0*)?|[+-]?\d\.\d+e\+\d\d")
 
 _THING = "(sample|object|item|subject|feature|otu|series|sequence|seq|row|stimulus|file)"
 ID_NAME = re.compile(f"{_THING}?(id|name)s?|sample|object|item|index|identifier|unnamed0")
@@ -53,12 +55,25 @@ def warn_of_lookalikes(names: Iterable[str], what: str) -> None:
     for name in dict.fromkeys(names):
         plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
         if sum(map(str.isalpha, plain)) > 1 and seen.setdefault(plain, name) != name:
-            warnings.warn(
+            warn(
                 f"{seen[plain]!r} and {name!r} are read as different {what}. "
-                "If they are the same, spell them alike.",
-                stacklevel=2,
+                "If they are the same, spell them alike."
             )
             return
+
+
+def as_classes(labels: Sequence[str | None]) -> list[str | None]:
+    """Give blank labels as None, and spell a whole number alike throughout: 2, 2.0 and +2."""
+    shortest: dict[float, str] = {}
+    whole = sorted(filter(_WHOLE.fullmatch, set(filter(None, labels))), key=lambda s: (len(s), s))
+    spelled = {label: shortest.setdefault(float(label), label) for label in whole}
+    warn_of_lookalikes(filter(None, labels), "classes")
+    return [spelled.get(label, label) if label else None for label in labels]
+
+
+def as_text(number: float) -> str:
+    """Spell a number that serves as an ID or a label: 7.0 is "7"."""
+    return repr(float(number)).removesuffix(".0")
 
 
 def is_numbering(names: list[str]) -> bool:

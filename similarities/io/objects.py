@@ -1,14 +1,15 @@
 """Objects to compare: a folder of images, a FASTA file or a table of series."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from similarities.io import fasta, images, series, text
-from similarities.io.names import warn_of_lookalikes
-from similarities.io.options import Column, FilePath, Options, about, check_choice
-from similarities.io.sources import check_file, find_format, open_grid
+from similarities.errors import InputError
+from similarities.io.formats.registry import find_format
+from similarities.io.names import as_classes
+from similarities.io.options import Column, FilePath, about
+from similarities.io.source import EMPTY, Source
+from similarities.io.tables import series
 from similarities.matrix import some
 from similarities.objects import as_objects
 
@@ -17,7 +18,7 @@ from similarities.objects import as_objects
 class ObjectSet:
     """Objects with their IDs and, if the source has any, their labels.
 
-    Attributes
+    Parameters
     ----------
     objects : ndarray
         Its first axis runs over the objects. Strings, and arrays of unequal shape, have dtype
@@ -25,6 +26,11 @@ class ObjectSet:
     ids : tuple of str
     labels : tuple of str or None, or None
         An unlabeled object among labeled ones has None.
+
+    Examples
+    --------
+    >>> ObjectSet(np.eye(2), ("A", "B"), ("ash", None))
+    ObjectSet(2 objects, labels 'ash')
     """
 
     objects: np.ndarray
@@ -52,7 +58,7 @@ def read_objects(
     id_column: Column = None,
     label_column: Column = None,
 ) -> ObjectSet:
-    """Read a folder of images, a FASTA file, or a table with one series on each row.
+    """Read a folder of images, a FASTA file, or series from a table, ARFF or .ts file.
 
     Images become gray values from 0 to 1, labeled by their subfolder. Sequences become strings
     in capitals. Series may differ in length, and their table may have columns of IDs and labels.
@@ -60,47 +66,35 @@ def read_objects(
     Parameters
     ----------
     path : str or Path
-    format : {"images", "fasta", "csv", "tsv", "xlsx", "table"}, optional
+    format : {"images", "fasta", "arff", "ts", "csv", "tsv", "xlsx", "table"}, optional
     encoding, sheet, separator, decimal, header, id_column, label_column
         As in `read_matrix`.
+
+    Returns
+    -------
+    ObjectSet
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("genes.fasta").write_text(">a\\ngattaca\\n>b\\nCCG\\n")
+    >>> read_objects("genes.fasta").objects.tolist()
+    ['GATTACA', 'CCG']
     """
-    options = Options(
-        format=format if format in ("csv", "tsv", "xlsx") else "table",
-        encoding=encoding,
-        sheet=sheet,
-        separator=separator,
-        decimal=decimal,
-        header=header,
-        id_column=id_column,
-        label_column=label_column,
-    )
-    with about(path):
-        check_choice("format", format, ("images", "fasta", "csv", "tsv", "xlsx", "table"))
-        items, ids, labels = _read(Path(path), format, options)
-    warn_of_lookalikes(labels, "classes")
+    return objects_from(Source(**locals()))
+
+
+def objects_from(source: Source) -> ObjectSet:
+    with about(source.path):
+        format = find_format(source, "objects")
+        if format.objects:
+            items, ids, labels = format.objects(source)
+        elif format.grid:
+            source.choices["layout"] = "series"
+            with format.grid(source, False) as grid:
+                items, ids, labels = series.read(grid, source)
+        if not items:
+            raise InputError(EMPTY)
     alike = all(isinstance(item, np.ndarray) and item.shape == items[0].shape for item in items)
-    return ObjectSet(
-        np.stack(items) if alike else as_objects(items),
-        tuple(ids),
-        tuple(label or None for label in labels) if any(labels) else None,
-    )
-
-
-def _read(path: Path, format: str | None, options: Options) -> tuple[list, list[str], list[str]]:
-    if format == "images" or (format is None and path.is_dir()):
-        return images.read(path)
-    check_file(path)
-    if path.suffix.lower() in images.SUFFIXES:
-        return images.read(path)
-    stored = find_format(path, options)
-    if stored not in ("csv", "xlsx"):
-        raise ValueError(
-            f"objects are not read from .{stored} files. Give a folder of images, a FASTA file "
-            "or a table of series."
-        )
-    if stored == "csv" and format in (None, "fasta"):
-        starts = [line.lstrip()[0] for line in text.first_lines(path, options.encoding, 30)]
-        if format == "fasta" or ">" in starts or path.suffix.lower() in fasta.SUFFIXES:
-            return (*fasta.read(path, options.encoding), [])
-    with open_grid(path, stored, options) as grid:
-        return series.read(grid, options, is_ucr=path.stem.upper().endswith(("_TRAIN", "_TEST")))
+    classes = tuple(as_classes(labels)) if any(labels) else None
+    return ObjectSet(np.stack(items) if alike else as_objects(items), tuple(ids), classes)

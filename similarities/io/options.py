@@ -1,20 +1,23 @@
-"""What a caller can say about a file, and how messages refer to it."""
+"""What a caller can say about a file, and how refusals refer to it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+from similarities.errors import InputError, Option, Wording
 
 FilePath = str | os.PathLike[str]
 # A column's name, or its number counted from 1. False says that there is no such column.
 Column = str | int | None
+# The keyword of read_labels, and its flag.
+LABELS = Wording("column", "--label-column")
 
-FORMATS = ("csv", "tsv", "xlsx", "table", "pairs", "phylip", "libsvm", "npy", "npz", "mat")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
-    """The keywords of the public readers, which document them."""
+    """The keywords of the public readers, which document them, and two for new objects."""
 
     format: str | None = None
     encoding: str = "utf-8"
@@ -29,31 +32,33 @@ class Options:
     value_column: Column = None
     rater_column: Column = None
     repeated: str | None = None
+    ids: FilePath | Iterable[object] | None = None
+    pair_columns: Sequence[str | int] | None = None
+    # The `choices` of a training file, which settle what this one leaves open.
+    like: Mapping[str, Any] = field(default_factory=dict)
+    # Only the queries of a hit list get rows, even if they are among its subjects.
+    queries_only: bool = False
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (".", ","))
         check_choice("repeated", self.repeated, ("mean", "first", "last"))
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise ValueError(
-                f"{option('separator')} must be one character other than a quote or a line end, "
-                f"not {self.separator!r}."
-            )
+            rule = f" must be one character but no quote or line end, not {self.separator!r}."
+            raise InputError(Option("separator"), rule)
+        if (pair := self.pair_columns) is not None and (isinstance(pair, str) or len(pair) != 2):
+            raise InputError(Option("pair_columns"), f" must name two columns, not {pair!r}.")
 
 
-def check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
+def check_choice(name: str, value: str | None, choices: Sequence[str]) -> None:
     if value is not None and value not in choices:
         listed = ", ".join(map(repr, choices))
-        raise ValueError(f"{option(name)} must be one of {listed}, not {value!r}.")
+        raise InputError(Option(name), f" must be one of {listed}, not {value!r}.")
 
 
-def option(name: str, value: object = None) -> str:
-    """Spell an option both as a keyword and as a flag."""
-    flag = name.replace("_", "-")
-    if value is None:
-        return f"{name}= (--{flag})"
-    if isinstance(value, bool):
-        return f"{name}={value} (--{'' if value else 'no-'}{flag})"
-    return f"{name}={value!r} (--{flag} {value})"
+def one_of(name: str | Wording, choices: str) -> InputError:
+    """The remedy for an option that could have several values."""
+    option = Option(name) if isinstance(name, str) else name
+    return InputError(" Give ", option, f" one of {choices}.")
 
 
 @contextmanager
@@ -62,13 +67,12 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{subject}: {error}") from None
+        raise InputError(f"{subject}: ", error) from None
     except OSError as error:
-        raise ValueError(
-            f"{subject}: {error.strerror or error}. Check the path and its permissions."
-        ) from None
+        cause = error.strerror or error
+        raise InputError(f"{subject}: {cause}. Check the path and its permissions.") from None
     except MemoryError:
-        raise ValueError(f"{subject}: it does not fit in memory. Use fewer objects.") from None
+        raise InputError(f"{subject}: it does not fit in memory. Use fewer objects.") from None
 
 
 @contextmanager
@@ -76,10 +80,10 @@ def parsing(what: str) -> Iterator[None]:
     """Around a call of another library's parser, which may raise anything on a damaged file."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, InputError):
         raise
     except Exception as error:
-        raise ValueError(
+        raise InputError(
             f"this is not {what}, or it is damaged ({str(error)[:200] or type(error).__name__}). "
             "Save or copy it again."
         ) from None

@@ -1,26 +1,21 @@
 """Reading a matrix, or ratings, from a file of any format."""
 
-from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from similarities.io import arrays, libsvm, phylip
-from similarities.io.layout import find_layout, is_plainly_a_table
-from similarities.io.options import Column, FilePath, Options, about
-from similarities.io.pairs import find_pairs, matrix_from_pairs, ratings_from_pairs
-from similarities.io.sources import ARRAY_FORMATS, find_format, open_grid
-from similarities.io.tables import matrix_from_table
+from similarities.io.formats.registry import find_format
+from similarities.io.ids import with_ids
+from similarities.io.options import Column, FilePath, about
+from similarities.io.source import Source
+from similarities.io.tables.grid import Grid
+from similarities.io.tables.layout import find_layout, is_plainly_a_table
+from similarities.io.tables.matrix import matrix_from_table
+from similarities.io.tables.pairs import PairList, find_pairs
+from similarities.io.tables.ratings import matrix_from_pairs, ratings_from_pairs
 from similarities.matrix import ProximityMatrix, numbered
-
-
-class Form(NamedTuple):
-    """How a file is stored, and whether it holds a "table" or "pairs"; else the format again."""
-
-    stored: str
-    layout: str
 
 
 def read_matrix(
@@ -39,17 +34,18 @@ def read_matrix(
     value_column: Column = None,
     rater_column: Column = None,
     repeated: str | None = None,
+    ids: FilePath | Iterable[object] | None = None,
+    pair_columns: Sequence[str | int] | None = None,
 ) -> ProximityMatrix:
-    """Read proximities from a table, a workbook, a list of pairs, PHYLIP, LIBSVM or arrays.
+    """Read proximities from a table, a list of pairs or hits, or the file of another program.
 
-    Missing cells are NaN, a triangle is mirrored, and several raters or matrices come back as
-    a stack rows × columns × k. No option is needed unless a ``ValueError`` asks for it.
+    No option is needed unless an error asks for it.
 
     Parameters
     ----------
     path : str or Path
-    format : {"csv", "tsv", "xlsx", "table", "pairs", "phylip", "libsvm", "npy", "npz", "mat"}
-        "table" and "pairs" give the layout of a text file or a sheet.
+    format : str
+        One of `similarities.io.FORMATS`. "table" and "pairs" give the layout of text or a sheet.
     encoding : str
         Of a text file.
     sheet : str or int
@@ -67,45 +63,51 @@ def read_matrix(
     id_column, label_column : str, int or False
         A table's columns that hold no proximities, by name or counted from 1; False for none.
     value_column, rater_column : str, int or False
-        The same for a list of pairs.
+        The same for a list of pairs. A table of hits also takes "evalue" or "bitscore".
     repeated : {"mean", "first", "last"}
         What to keep of a pair that is listed again with another value.
+    ids : str, Path or sequence
+        The IDs of a matrix that has none, or further objects of a hit list; or a file of them.
+    pair_columns : pair of str or int
+        The two columns of IDs in a list of pairs.
+
+    Returns
+    -------
+    ProximityMatrix
+        Missing cells are NaN, a triangle is mirrored, several raters are a stack rows × columns
+        × k, and hits are sparse. Its ``kind`` is "auto" unless the format states one.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("pairs.csv").write_text("a,b,distance\\nA,B,1\\nA,C,2\\nB,C,4\\n")
+    >>> read_matrix("pairs.csv").select(["C"], ["A", "B"]).values
+    array([[2., 4.]])
     """
-    options = Options(
-        format=format,
-        encoding=encoding,
-        sheet=sheet,
-        variable=variable,
-        separator=separator,
-        decimal=decimal,
-        header=header,
-        diagonal=diagonal,
-        id_column=id_column,
-        label_column=label_column,
-        value_column=value_column,
-        rater_column=rater_column,
-        repeated=repeated,
-    )
-    with about(path):
-        return read_with_form(Path(path), options)[0]
+    return matrix_from(Source(**locals()))
 
 
-def read_with_form(path: Path, options: Options) -> tuple[ProximityMatrix, Form]:
-    format = find_format(path, options)
-    form = Form(format, format)
-    if format in ARRAY_FORMATS:
-        return arrays.read_matrix(path, format, options.variable), form
-    if format == "phylip":
-        return phylip.read(path, options.encoding), form
-    if format == "libsvm":
-        return libsvm.read(path, options.encoding)[0], form
-    with open_grid(path, format, options) as grid:
-        layout = None if options.format == "pairs" else find_layout(grid, options)
-        is_table = options.format == "table" or (layout and is_plainly_a_table(grid, layout))
-        if not is_table and (pairs := find_pairs(grid, options)):
-            return matrix_from_pairs(pairs, options), Form(format, "pairs")
-        assert layout is not None
-        return matrix_from_table(grid, layout, options), Form(format, "table")
+def matrix_from(source: Source) -> ProximityMatrix:
+    with about(source.path):
+        format = find_format(source, "matrix")
+        if format.matrix:
+            matrix = format.matrix(source)
+        elif format.grid:
+            with format.grid(source, False) as grid:
+                if pairs := _pairs_in(grid, source):
+                    matrix = matrix_from_pairs(pairs, source)
+                else:
+                    source.choices["layout"] = "table"
+                    matrix = matrix_from_table(grid, find_layout(grid, source), source)
+        return matrix if source.ids is None else with_ids(matrix, source)
+
+
+def _pairs_in(grid: Grid, source: Source, *, expected: bool = False) -> PairList | None:
+    if source.format == "pairs" or source.pair_columns:
+        return find_pairs(grid, source, forced=True)
+    if source.format == "table" or is_plainly_a_table(grid, find_layout(grid, source)):
+        return None
+    return find_pairs(grid, source, expected or bool(source.value_column or source.rater_column))
 
 
 def read_ratings(
@@ -120,49 +122,59 @@ def read_ratings(
     header: bool | None = None,
     value_column: Column = None,
     rater_column: Column = None,
+    pair_columns: Sequence[str | int] | None = None,
 ) -> pd.DataFrame:
-    """Read ratings as a DataFrame with the columns a, b, value and rater.
+    """Read ratings from a list of pairs, or from an array with one matrix for each rater.
 
-    The file is a list of pairs, or an array with one matrix for each rater. Blank ratings are
-    left out and repeated ones are kept. Raters without names are numbered from "0". The options
-    are those of `read_matrix`, and ``attrs["kind"]`` is the kind that the file states, or "auto".
+    Parameters
+    ----------
+    path : str or Path
+    format, encoding, sheet, variable, separator, decimal, header
+        As in `read_matrix`.
+    value_column, rater_column, pair_columns
+        As in `read_matrix`.
+
+    Returns
+    -------
+    DataFrame
+        The columns a, b, value and rater, without blank ratings but with repeated ones. Raters
+        without names are numbered from "0". ``attrs["kind"]`` is the stated kind, or "auto".
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("ratings.csv").write_text("judge,a,b,rating\\nr,A,B,1\\ns,A,B,3\\n")
+    >>> read_ratings("ratings.csv").to_numpy().tolist()
+    [['A', 'B', 1.0, 'r'], ['A', 'B', 3.0, 's']]
     """
-    options = Options(
-        format=format or "pairs",
-        encoding=encoding,
-        sheet=sheet,
-        variable=variable,
-        separator=separator,
-        decimal=decimal,
-        header=header,
-        value_column=value_column,
-        rater_column=rater_column,
-    )
-    with about(path):
-        stored = find_format(Path(path), options)
-        if stored in ("csv", "xlsx") and format != "table":
-            with open_grid(Path(path), stored, options) as grid:
-                table = format != "pairs" and is_plainly_a_table(grid, find_layout(grid, options))
-                pairs = None if table else find_pairs(grid, options)
-                if pairs:
-                    frame, kind = ratings_from_pairs(pairs, options)
-                    return _tidy(frame, kind)
-        matrix, _ = read_with_form(Path(path), replace(options, format=format))
-    return _tidy(_cells_as_ratings(matrix), matrix.kind)
+    return ratings_from(Source(**locals()))
+
+
+def ratings_from(source: Source) -> pd.DataFrame:
+    frame = None
+    with about(source.path):
+        if opened := find_format(source, "matrix").grid:
+            with opened(source, False) as grid:
+                if pairs := _pairs_in(grid, source, expected=source.format is None):
+                    frame = ratings_from_pairs(pairs, source)
+    if frame is None:
+        frame = _cells_as_ratings(matrix_from(source))
+    frame = frame if "rater" in frame else frame.assign(rater="0")
+    return frame.dropna(subset="value").reset_index(drop=True)
 
 
 def _cells_as_ratings(matrix: ProximityMatrix) -> pd.DataFrame:
-    stack = np.atleast_3d(matrix.values)
-    rater, a, b = np.nonzero(~np.isnan(np.moveaxis(stack, 2, 0)))
-    rows = np.array(matrix.row_ids or numbered(stack.shape[0]), dtype=object)
-    columns = np.array(matrix.column_ids or numbered(stack.shape[1]), dtype=object)
-    return pd.DataFrame(
-        {"a": rows[a], "b": columns[b], "value": stack[a, b, rater], "rater": rater.astype(str)}
+    if sparse.issparse(matrix.values):
+        cells = matrix.values.tocoo()
+        a, b, values, rater = cells.row, cells.col, cells.data, np.zeros(cells.nnz, int)
+    else:
+        stack = np.atleast_3d(matrix.values)
+        rater, a, b = np.nonzero(~np.isnan(np.moveaxis(stack, 2, 0)))
+        values = stack[a, b, rater]
+    rows = np.array(matrix.row_ids or numbered(len(matrix)), dtype=object)
+    columns = np.array(matrix.column_ids or numbered(matrix.shape[1]), dtype=object)
+    frame = pd.DataFrame(
+        {"a": rows[a], "b": columns[b], "value": values, "rater": rater.astype(str)}
     )
-
-
-def _tidy(frame: pd.DataFrame, kind: str) -> pd.DataFrame:
-    frame = frame if "rater" in frame else frame.assign(rater="0")
-    frame = frame.dropna(subset="value").reset_index(drop=True)
-    frame.attrs["kind"] = kind
+    frame.attrs["kind"] = matrix.kind
     return frame

@@ -1,9 +1,11 @@
 """Matrices of which one half is given."""
 
+import math
+
 import numpy as np
 
+from similarities.errors import InputError, Option
 from similarities.io import limits
-from similarities.io.options import option
 from similarities.matrix import ProximityMatrix
 
 
@@ -53,6 +55,11 @@ def has_plain_diagonal(square: np.ndarray) -> bool:
     return edge[0] in (np.nanmin(square), np.nanmax(square))
 
 
+def objects_in_condensed(size: int) -> int | None:
+    n = (1 + math.isqrt(1 + 8 * size)) // 2
+    return n if n > 1 and n * (n - 1) // 2 == size else None
+
+
 def square_up(
     values: np.ndarray, filled: np.ndarray, n: int | None, diagonal: bool | None
 ) -> np.ndarray | None:
@@ -68,11 +75,8 @@ def square_up(
         return from_triangle(values[filled], n, lower=lower, diagonal=n == m)
     square = from_triangle(values[filled], m, lower=lower, diagonal=True)
     if diagonal is None and not has_plain_diagonal(square):
-        raise ValueError(
-            f"this triangle has no IDs, so it could hold {m} objects with their diagonal or "
-            f"{m + 1} without. Add IDs, or give {option('diagonal', True)} or "
-            f"{option('diagonal', False)}."
-        )
+        cause = f"this triangle could hold {m} objects with their diagonal or {m + 1} without."
+        raise InputError(cause, " Add IDs, or give ", Option("diagonal", True, False), ".")
     if diagonal is False:
         return from_triangle(values[filled], m + 1, lower=lower, diagonal=False)
     return square

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from similarities.io.grid import TOP_ROWS, Grid
 from similarities.io.names import ID_NAME, LABEL_NAME, is_named, is_numbering, key
-from similarities.io.numbers import BLANK, MISSING, NUMBER, UNSURE, WORD
-from similarities.io.options import Options, option
+from similarities.io.source import Source
+from similarities.io.tables.grid import TOP_ROWS, Grid
+from similarities.io.tables.numbers import BLANK, MISSING, NUMBER, UNSURE, WORD
 from similarities.io.triangles import has_plain_diagonal, staircase
 
 
@@ -20,16 +20,16 @@ class Layout:
     id_column: int | None = None
 
 
-def find_layout(grid: Grid, options: Options) -> Layout:
+def find_layout(grid: Grid, source: Source) -> Layout:
     top = possible_headers(grid)
-    if options.header is not False:
+    if source.header is not False:
         for i in top:
-            if (j := _mirroring_column(grid, i, options)) is not None:
+            if (j := _mirroring_column(grid, i, source)) is not None:
                 return Layout(i, i + 1, j)
-        if (header := find_header(grid, top, options)) is not None:
+        if (header := find_header(grid, top, source)) is not None:
             return Layout(header, header + 1)
-    start = _first_data_row(grid, options)
-    if options.header or (options.header is None and _numbers_the_columns(grid, start)):
+    start = _first_data_row(grid, source)
+    if source.header or (source.header is None and _numbers_the_columns(grid, start)):
         return Layout(start, start + 1)
     return Layout(None, start)
 
@@ -57,7 +57,7 @@ def possible_headers(grid: Grid) -> range:
     return range(i + 1)
 
 
-def _mirroring_column(grid: Grid, i: int, options: Options) -> int | None:
+def _mirroring_column(grid: Grid, i: int, source: Source) -> int | None:
     """The column that repeats the names in row i, as the IDs of a square matrix do."""
     names, below = grid.header(i), range(i + 1, grid.height)
     if not below or grid.count(i) < 2:
@@ -77,22 +77,19 @@ def _mirroring_column(grid: Grid, i: int, options: Options) -> int | None:
         if j or corner not in (BLANK, WORD) or not len(shared) == len(down) == len(set(down)):
             continue
         shifted = names[0] != grid.text(i, 0)
-        if corner == WORD or shifted or options.header or np.diag(grid.types[i:]).any():
+        if corner == WORD or shifted or source.header or np.diag(grid.types[i:]).any():
             return j
         if not all(name.isdecimal() for name in names[1:]):
             continue
         if len(down) > 2 and is_numbering(down):
             return j
-        raise ValueError(
-            f"the numbers from {grid.place(i, 1)} on could be IDs, or the first row of a matrix "
-            f"with a blank diagonal. Give {option('header', True)} or {option('header', False)}."
-        )
+        raise grid.unclear_header(i, 1)
     return None
 
 
-def find_header(grid: Grid, top: range, options: Options) -> int | None:
+def find_header(grid: Grid, top: range, source: Source) -> int | None:
     """The row with the most distinct names, among those that look like a header."""
-    chosen = {key(c) for c in (options.id_column, options.label_column) if isinstance(c, str)}
+    chosen = {key(c) for c in (source.id_column, source.label_column) if isinstance(c, str)}
     best, most = None, 0
     for i in top:
         names, below = grid.header(i), range(i + 1, grid.height)
@@ -126,7 +123,7 @@ def _has_blank_corner(grid: Grid, i: int, names: list[str]) -> bool:
     return bool(np.diag(grid.types[i:]).any()) and all(whole_and_distinct)
 
 
-def _first_data_row(grid: Grid, options: Options) -> int:
+def _first_data_row(grid: Grid, source: Source) -> int:
     """Skip the titles above a table that has no header."""
     holds_values = (grid.types == MISSING).any(axis=1) | (grid.types >= NUMBER).any(axis=1)
     start = int(holds_values.argmax())
@@ -136,7 +133,7 @@ def _first_data_row(grid: Grid, options: Options) -> int:
     # The first object of a lower triangle without its diagonal has only a name.
     body = grid.types[start:, 1:] != BLANK
     if start and not grid.has_gap_below(start - 1) and grid.types[start, 0] == WORD:
-        has_diagonal = options.diagonal
+        has_diagonal = source.diagonal
         if staircase(body) == "lower":
             if has_diagonal is None:
                 has_diagonal = has_plain_diagonal(grid.values[start:, 1:])
@@ -154,7 +151,4 @@ def _numbers_the_columns(grid: Grid, i: int) -> bool:
         return True
     if len(names) < 5 and not (grid.values[i:] % 1 > 0).any():
         return False
-    raise ValueError(
-        f"the numbers from {grid.place(i, grid.width - len(names))} on could be a header or data. "
-        f"Give {option('header', True)} or {option('header', False)}."
-    )
+    raise grid.unclear_header(i, grid.width - len(names))

@@ -63,8 +63,3 @@ class Spelling:
         if grouped := _GROUPED.fullmatch(text):
             return NUMBER, float(text.replace(grouped[1], "").replace(",", "."))
         return MISSING if text.lower() in MISSING_WORDS else WORD, math.nan
-
-
-def as_text(number: float) -> str:
-    """Spell a number that serves as an ID or a label: 7.0 is "7"."""
-    return repr(float(number)).removesuffix(".0")

@@ -1,58 +1,60 @@
 """A matrix from a table with one row for each object."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 
-from similarities.io import limits
-from similarities.io.grid import Grid
-from similarities.io.layout import Layout
-from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, key
-from similarities.io.numbers import BLANK, NUMBER, WORD
-from similarities.io.options import Options, option
-from similarities.io.triangles import compares_with_itself, mirrored, square_up, staircase
+from similarities.errors import InputError, Option
+from similarities.io import limits, triangles
+from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, is_numbering, key
+from similarities.io.source import Source
+from similarities.io.tables.grid import Grid
+from similarities.io.tables.layout import Layout
+from similarities.io.tables.numbers import BLANK, NUMBER, WORD
 from similarities.matrix import ProximityMatrix
 
 # "5 km", "ca. 3", "<0.1" and "#REF!" are spoiled values rather than labels.
 _SPOILED_NUMBER = re.compile(r"^#|(^|[\s<>~≈($€£])[-+−]?\d")
 
 
-def matrix_from_table(grid: Grid, layout: Layout, options: Options) -> ProximityMatrix:
+def matrix_from_table(grid: Grid, layout: Layout, source: Source) -> ProximityMatrix:
     names = grid.header(layout.header)
     rows = list(range(layout.start, grid.height))
     if not rows or (grid.height == 1 and key(grid.text(0, 0)) == "id"):
-        raise ValueError("there is a header but no rows of values. Check that they were saved.")
-    label_at = grid.find(options.label_column, names, "label_column")
-    id_at = _id_column(grid, layout, names, rows, label_at, options)
+        raise InputError("there is a header but no rows of values. Check that they were saved.")
+    label_at = grid.find(source.label_column, names, "label_column")
+    id_at = _id_column(grid, layout, names, rows, label_at, source)
     if id_at is not None and layout.header is not None:
         rows = _without_footer(grid, id_at, rows, names, square=layout.id_column is not None)
     row_ids = None if id_at is None else grid.ids(id_at, rows)
     columns = [j for j in range(grid.width) if j not in (id_at, label_at)]
     columns = _value_columns(grid, rows, columns, names, row_ids, layout)
     if not columns:
-        raise ValueError(
-            f"there is no column of numbers; {grid.place(rows[0], 0)} holds "
-            f"{grid.text(rows[0], 0)[:60]!r}. Check that this is the matrix, or name the "
-            f"{option('separator')} or the {option('format')}."
-        )
+        cause = f"there is no column of numbers; {grid.place(rows[0], 0)} holds "
+        cause += f"{grid.text(rows[0], 0)[:60]!r}. Check that this is the matrix, or give "
+        raise InputError(cause, Option("separator"), ".")
     limits.check_shape((len(rows), len(columns)))
     values = grid.numbers(rows, columns)
     column_ids = None
     if row_ids and id_at is not None:
-        refuse_repeats(row_ids, lambda k: grid.place(rows[k], id_at))
+        grid.refuse_repeats(row_ids, ((i, id_at) for i in rows))
     if (header := layout.header) is not None:
         column_ids = [names[j] for j in columns]
         if "" in column_ids:
-            raise ValueError(
+            raise InputError(
                 f"{grid.place(header, columns[column_ids.index('')])} has no ID, but there are "
                 "values below it. Name the column, or check its rows for a stray separator."
             )
-        refuse_repeats(column_ids, lambda k: grid.place(header, columns[k]))
+        grid.refuse_repeats(column_ids, ((header, j) for j in columns))
+    _warn_of_short_rows(grid, rows, columns, source)
+    vector = column_ids == ["x"] and row_ids and is_numbering(row_ids) and source.format != "table"
+    if vector and triangles.objects_in_condensed(len(rows)):
+        cause = "this is R's dist as one column. Export it with write.csv(as.matrix(d), 'd.csv'). "
+        raise InputError(cause, "If it is not, give ", Option("format", "table"), ".")
     filled = grid.types[rows][:, columns] != BLANK
-    values, row_ids, column_ids = _square_up(values, filled, row_ids, column_ids, options)
+    values, row_ids, column_ids = _square_up(values, filled, row_ids, column_ids, source)
     row_ids, column_ids = _same_objects(values, row_ids, column_ids)
-    return mirrored(ProximityMatrix(np.ascontiguousarray(values), row_ids, column_ids))
+    return triangles.mirrored(ProximityMatrix(np.ascontiguousarray(values), row_ids, column_ids))
 
 
 def _id_column(
@@ -61,10 +63,10 @@ def _id_column(
     names: list[str],
     rows: list[int],
     label_at: int | None,
-    options: Options,
+    source: Source,
 ) -> int | None:
-    if options.id_column is not None:
-        return grid.find(options.id_column, names, "id_column")
+    if source.id_column is not None:
+        return grid.find(source.id_column, names, "id_column")
     if layout.id_column is not None:
         return layout.id_column
     edges = [j for j in dict.fromkeys([0, 1, grid.width - 1]) if j < grid.width and j != label_at]
@@ -78,6 +80,8 @@ def _id_column(
             texts = grid.column(j, rows)
             # Text that often repeats is labels. A few repeats are a mistake, reported later.
             if len(set(texts)) * 3 > len(rows) * 2 and (j == 0 or len(rows) > 1):
+                if j or names[j]:
+                    source.note("the IDs are in ", Option("id_column", grid.name(j, names)), ".")
                 return j
     return None
 
@@ -96,7 +100,7 @@ def _without_footer(
         if is_summary and key(name) in known and not _sums_the_rest(grid, rows):
             break
         if not square:
-            raise ValueError(
+            raise InputError(
                 f"{grid.place(last, id_at)} starts a row called {name!r}, which looks like a "
                 "summary. Delete the row, or rename it if it is an object."
             )
@@ -146,14 +150,18 @@ def holds_spoiled_numbers(grid: Grid, j: int, rows: list[int]) -> bool:
     return all(_SPOILED_NUMBER.search(text) for text in grid.column(j, rows) if text)
 
 
-def refuse_repeats(ids: list[str], place: Callable[[int], str]) -> None:
-    seen: dict[str, int] = {}
-    for k, name in enumerate(ids):
-        if seen.setdefault(name, k) != k:
-            raise ValueError(
-                f"the ID {name!r} is both in {place(seen[name])} and in {place(k)}. Give each "
-                f"object its own ID, or {option('format', 'pairs')} if this is a list of pairs."
-            )
+def _warn_of_short_rows(grid: Grid, rows: list[int], columns: list[int], source: Source) -> None:
+    """A dropped cell moves a row's values, so its rows must be full or step as a triangle's do."""
+    first, full = grid.first_column + columns[0], columns[-1] + 1 - columns[0]
+    lengths, steps = np.clip(np.array(grid.written)[rows] - first, 0, full), np.arange(len(rows))
+    shapes = [np.full(len(rows), full), steps, steps + 1, steps[::-1], steps[::-1] + 1]
+    odd = min(((lengths != np.minimum(n, full)) & (lengths > 0) for n in shapes), key=np.sum)
+    if odd.any() and not grid.is_sheet:
+        source.warn(
+            f"line {grid.lines[rows[odd.argmax()]]} has {lengths[odd.argmax()]} cells for values, "
+            "which does not fit the other rows. They were taken for its first ones. If a cell was "
+            "dropped, put it back; write NA for a missing value."
+        )
 
 
 def _square_up(
@@ -161,7 +169,7 @@ def _square_up(
     filled: np.ndarray,
     rows: list[str] | None,
     columns: list[str] | None,
-    options: Options,
+    source: Source,
 ) -> tuple[np.ndarray, list[str] | None, list[str] | None]:
     """Give a triangle the row and column that it leaves out, and the same IDs on both sides."""
     if filled.all():
@@ -169,7 +177,11 @@ def _square_up(
     ids = rows or columns
     if rows and columns:
         if set(map(key, rows)) == set(map(key, columns)):
-            if staircase(filled) != "upper, flush left" or rows != columns or len(rows) < 3:
+            if (
+                triangles.staircase(filled) != "upper, flush left"
+                or rows != columns
+                or len(rows) < 3
+            ):
                 return values, rows, columns
         elif rows[: len(columns) - 1] == columns[1:] and len(columns) > 1:
             ids = [columns[0], *rows]
@@ -179,7 +191,7 @@ def _square_up(
             ids = max(rows, columns, key=len)
         elif len(rows) != len(columns) or len(rows) < 3:
             return values, rows, columns
-    square = square_up(values, filled, len(ids) if ids else None, options.diagonal)
+    square = triangles.square_up(values, filled, len(ids) if ids else None, source.diagonal)
     return (values, rows, columns) if square is None else (square, ids, ids)
 
 
@@ -193,6 +205,6 @@ def _same_objects(
         spelled = {key(name): name for name in rows}
         if len(spelled) == len(rows) and set(spelled) == set(map(key, columns)):
             return rows, [spelled[key(name)] for name in columns]
-    elif len(values) > 1 and compares_with_itself(values):
+    elif len(values) > 1 and triangles.compares_with_itself(values):
         return rows or columns, rows or columns
     return rows, columns

@@ -1,58 +1,93 @@
-"""Matrices, IDs and labels among the variables of .npy, .npz and .mat files."""
+"""Matrices, IDs and labels among named arrays, such as those of .npz and .mat files."""
 
 import math
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from similarities.errors import InputError, Wording
 from similarities.io import limits
-from similarities.io.names import LABEL_NAME, is_named, tidy
-from similarities.io.numbers import as_text
-from similarities.io.options import option
-from similarities.io.triangles import mirrored
-from similarities.io.variables import Variable, list_variables
+from similarities.io.formats.base import Format, Labels
+from similarities.io.names import LABEL_NAME, as_text, is_named, tidy
+from similarities.io.options import LABELS, one_of
+from similarities.io.source import Source
+from similarities.io.triangles import mirrored, objects_in_condensed
 from similarities.matrix import KINDS, ProximityMatrix, some
+
+
+class Variable(NamedTuple):
+    """An array that is sized before it is loaded."""
+
+    name: str
+    shape: tuple[int, ...]
+    is_numeric: bool
+    load: Callable[[], Any]
+
 
 Variables = dict[str, Variable]
 _ID_VARIABLES = ("ids", "names", "id")
+_DESCRIPTIONS = ("kind", "missing", "stack_axis", "row_ids", "column_ids")
 
 
-def read_matrix(path: Path, format: str, name: str | None) -> ProximityMatrix:
-    variables = list_variables(path, format)
-    chosen = _matrix_variable(variables, name)
-    values = chosen.load()
-    if not isinstance(values, np.ndarray):
-        raise ValueError(
-            f"{chosen.name!r} is sparse, so an absent cell could be zero or missing. "
-            "Save it as a full array, with NaN for missing cells."
-        )
+def array_format(
+    name: str, signature: Callable[[Source], object], variables: Callable[[Source], Variables]
+) -> Format:
+    return Format(
+        name,
+        f"a .{name} file",
+        signature,
+        matrix=lambda source: _read_matrix(variables(source), source),
+        labels=lambda source: _read_labels(variables(source), source),
+    )
+
+
+def as_matrix(values: Any, source: Source, *ids: Any, **stated: Any) -> ProximityMatrix:
+    """A dense or sparse array as proximities. What a sparse one lacks off its diagonal is far."""
+    if sparse.issparse(values):
+        values = sparse.coo_array(values)
+        limits.check_objects(max(values.shape))
+        if (values.row != values.col).sum() < math.prod(values.shape) - min(values.shape):
+            source.note("the matrix is sparse, and pairs without an entry are far.")
+            return ProximityMatrix(values.tocsr(), *ids, **stated)
+        values = values.toarray()
+    if np.isinf(values).any():
+        at = tuple(np.argwhere(np.isinf(values))[0].tolist())
+        raise InputError(f"the cell {at} is infinite. Put a finite number there, or NaN.")
+    return mirrored(ProximityMatrix(values, *ids, **stated))
+
+
+def _read_matrix(variables: Variables, source: Source) -> ProximityMatrix:
+    chosen = _matrix_variable(variables, source.variable)
+    if not sparse.issparse(values := chosen.load()):
+        values = _arranged(values, chosen, variables, source.choices["stored"] == "mat")
+    kind, missing = _scalar(variables, "kind"), _scalar(variables, "missing")
+    stated = {
+        "kind": kind if kind in KINDS else "auto",
+        "missing": "far" * (missing == "far") or None,
+    }
+    return as_matrix(values, source, *_ids(variables, chosen.name, values.shape), **stated)
+
+
+def _arranged(values: np.ndarray, chosen: Variable, variables: Variables, matlab: bool) -> Any:
+    """Unfold a condensed vector, and put the axis of a stack last."""
     if not chosen.is_numeric or not values.size or not 1 <= values.ndim <= 3:
-        raise ValueError(
+        raise InputError(
             f"{chosen.name!r} has the shape {values.shape} and the type {values.dtype}. "
             "Save numbers with one, two or three axes."
         )
-    if np.isinf(values).any():
-        at = tuple(np.argwhere(np.isinf(values))[0].tolist())
-        raise ValueError(
-            f"{chosen.name!r} is infinite at {at}. Put a finite number there, or NaN if the "
-            "value is missing."
-        )
     # MATLAB has no vectors, so its pdist returns one row. A row with IDs is a new object.
     described = {"column_ids", "stack_axis"} & set(variables)
-    if format == "mat" and values.ndim == 2 and 1 in values.shape and not described:
-        values = values.ravel() if _objects_in_condensed(values.size) else values
+    if matlab and values.ndim == 2 and 1 in values.shape and not described:
+        values = values.ravel() if objects_in_condensed(values.size) else values
     if values.ndim == 1:
-        n = _objects_in_condensed(values.size) or 0
+        n = objects_in_condensed(values.size) or 0
         limits.check_shape((n, n))
     elif values.ndim == 3:
         stated = _scalar(variables, "stack_axis")
         values = np.moveaxis(values, int(stated) if stated else stack_axis(values), 2)
-    values = ProximityMatrix(values).values
-    rows, columns = _ids(variables, chosen.name, values.shape)
-    kind = _scalar(variables, "kind")
-    kind = kind if kind in KINDS else "auto"
-    return mirrored(ProximityMatrix(values, rows, columns, kind=kind))
+    return ProximityMatrix(values).values
 
 
 def stack_axis(stack: np.ndarray) -> int:
@@ -67,23 +102,20 @@ def stack_axis(stack: np.ndarray) -> int:
         )
     if as_last * 10 <= as_first or as_first * 10 <= as_last:
         return 2 if as_last <= as_first else 0
-    raise ValueError(
+    raise InputError(
         f"in a stack of {first} × {first} × {first}, either end could run over the matrices. "
         "Save an .npz or .mat file with a variable stack_axis that is 0 or 2."
     )
 
 
-def read_labels(path: Path, format: str, name: str | None) -> tuple[list[str], list[str] | None]:
-    """Return the labels, blank where there is none, and their IDs if the file has them."""
-    variables = list_variables(path, format)
+def _read_labels(variables: Variables, source: Source) -> Labels:
+    name = None if source.label_column is None else str(source.label_column)
     vectors = [n for n, v in variables.items() if _is_vector(v) and n not in _ID_VARIABLES]
     named = [n for n in vectors if is_named(n, LABEL_NAME) or n in ("y", "Y")]
-    chosen = _choose(variables, name, named or vectors, "labels", "label_column")
+    chosen = _choose(variables, name, named or vectors, "labels", LABELS)
     if not _is_vector(chosen):
-        raise ValueError(
-            f"{chosen.name!r} has the shape {chosen.shape}, but labels are a vector. "
-            f"Choose another with {option('label_column')}."
-        )
+        cause = f"{chosen.name!r} has the shape {chosen.shape}, but labels are a vector. Choose "
+        raise InputError(cause, "another with ", LABELS, ".")
     labels = _texts(chosen)
     # labels_test belongs to matrix_test, whose rows are not those that `ids` names.
     suffix = chosen.name.removeprefix("labels")
@@ -105,7 +137,7 @@ def _matrix_variable(variables: Variables, name: str | None) -> Variable:
 
 
 def _choose(
-    variables: Variables, name: str | None, candidates: list[str], what: str, keyword: str
+    variables: Variables, name: str | None, candidates: list[str], what: str, keyword: str | Wording
 ) -> Variable:
     if name is None and len(variables) == 1:
         return next(iter(variables.values()))
@@ -114,11 +146,11 @@ def _choose(
     if name in variables:
         return variables[name]
     if not variables:
-        raise ValueError("it holds no variables. Check that the data was saved.")
+        raise InputError("it holds no variables. Check that the data was saved.")
     cause = f"it is not clear which variable holds the {what}"
     cause = cause if name is None else f"there is no variable {name!r}"
     choices = candidates if name is None and candidates else variables
-    raise ValueError(f"{cause}. Give {option(keyword)} one of {some(choices, 20)}.")
+    raise InputError(cause, ".", one_of(keyword, some(choices, 20)))
 
 
 def _ids(
@@ -137,18 +169,8 @@ def _named_ids(variables: Variables, names: list[str], count: int) -> list[str] 
     return None
 
 
-def _objects_in_condensed(size: int) -> int | None:
-    n = (1 + math.isqrt(1 + 8 * size)) // 2
-    return n if n > 1 and n * (n - 1) // 2 == size else None
-
-
 def _is_vector(variable: Variable) -> bool:
-    return sum(length > 1 for length in variable.shape) <= 1 and variable.name not in (
-        "kind",
-        "stack_axis",
-        "row_ids",
-        "column_ids",
-    )
+    return sum(length > 1 for length in variable.shape) <= 1 and variable.name not in _DESCRIPTIONS
 
 
 def _scalar(variables: Variables, name: str) -> str:
@@ -168,35 +190,11 @@ def _text(item: Any) -> str:
     return tidy(item.decode() if isinstance(item, bytes) else str(item))
 
 
-def write(path: Path, format: str, matrix: ProximityMatrix, labels: list[str] | None) -> None:
-    if format == "npy":
-        if matrix.ndim == 3 and stack_axis(matrix.values) != 2:
-            raise ValueError("a stack of this shape would read back turned. Write an .npz file.")
-        with path.open("wb") as file:
-            np.save(file, matrix.values)
-        return
-    texts = {"labels": labels}
-    if matrix.row_ids == matrix.column_ids:
-        texts["ids"] = list(matrix.row_ids or ())
-    else:
-        texts |= {
-            "row_ids": list(matrix.row_ids or ()),
-            "column_ids": list(matrix.column_ids or ()),
-        }
-    # Object arrays become MATLAB's cell arrays, whose strings need no padding.
-    dtype = object if format == "mat" else str
+def to_variables(matrix: ProximityMatrix, labels: list[str] | None, text: type) -> dict[str, Any]:
+    """The variables that read back as this matrix. ``text`` is the dtype of IDs and labels."""
+    ids = {"row_ids": matrix.row_ids, "column_ids": matrix.column_ids}
+    texts = {"labels": labels, **({"ids": matrix.row_ids} if len({*ids.values()}) == 1 else ids)}
     variables: dict[str, Any] = {"matrix": matrix.values, "kind": matrix.kind}
-    variables |= {name: np.array(items, dtype) for name, items in texts.items() if items}
-    if matrix.ndim == 3 or (format == "mat" and 1 in matrix.shape):
-        variables["stack_axis"] = 2
-    with path.open("wb") as file:
-        if format == "npz":
-            np.savez(file, **variables)
-            return
-        from scipy.io import savemat
-        from scipy.io.matlab import MatWriteError
-
-        try:
-            savemat(file, variables, oned_as="column")
-        except MatWriteError:
-            raise ValueError("a .mat file holds at most 4 GiB. Write an .npz file.") from None
+    variables |= {name: np.array(items, text) for name, items in texts.items() if items}
+    variables |= {"missing": matrix.missing} if matrix.missing else {}
+    return variables | ({"stack_axis": 2} if matrix.ndim == 3 or 1 in matrix.shape else {})

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from similarities.io.numbers import BLANK, MISSING, NUMBER
+from similarities.io.tables.numbers import BLANK, MISSING, NUMBER
 from similarities.runtime.parallel import map_threads
 
 Line = tuple[int, str]

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from similarities.errors import InputError, Option, Wording
 from similarities.io import limits
-from similarities.io.names import ID_NAME, is_named, key, unescape
-from similarities.io.numbers import BLANK, NUMBER, UNSURE, WORD, Spelling, as_text
-from similarities.io.options import Column, option
+from similarities.io.names import ID_NAME, as_text, is_named, key, unescape
+from similarities.io.options import Column, one_of
+from similarities.io.source import EMPTY
+from similarities.io.tables.numbers import BLANK, NUMBER, UNSURE, WORD, Spelling
 from similarities.matrix import some
 
 # Titles and the header are looked for in this many rows.
@@ -39,6 +41,8 @@ class Grid:
     values: np.ndarray
     cells: list[Sequence[str | float] | dict[int, str]]
     lines: list[int]
+    # How many cells each row was written with, blank ones included.
+    written: list[int]
     last_line: int
     first_column: int
     is_sheet: bool = False
@@ -49,7 +53,7 @@ class Grid:
     def of(cls, rows: Iterable[Row]) -> "Grid":
         flat_types, flat_values = bytearray(), bytearray()
         lines: list[int] = []
-        cells, lengths = [], []
+        cells, lengths, written = [], [], []
         width = last_line = 0
         for row in rows:
             last_line = row.line
@@ -63,12 +67,13 @@ class Grid:
             cells.append(row.cells)
             lines.append(row.line)
             lengths.append(length)
+            written.append(len(row.types))
         if not lines:
-            raise ValueError("it is empty. Check that the data was saved.")
+            raise InputError(EMPTY)
         types = _rectangle(np.frombuffer(flat_types, np.uint8), lengths, BLANK)
         values = _rectangle(np.frombuffer(flat_values, np.float64), lengths, np.nan)
         first = int(types.any(axis=0).argmax())
-        return cls(types[:, first:], values[:, first:], cells, lines, last_line, first)
+        return cls(types[:, first:], values[:, first:], cells, lines, written, last_line, first)
 
     @property
     def height(self) -> int:
@@ -117,11 +122,14 @@ class Grid:
         names = self.row(i)
         one_short = all(names[:-1]) and not names[-1] and not is_named(names[0], ID_NAME)
         one_short = one_short and not self.is_wordy(self.width - 1, range(i + 1, self.height))
-        if one_short and np.count_nonzero(self.types[i + 1 :, -1]) * 2 >= self.height - i - 1:
+        last = self.types[i + 1 :, -1]
+        # As R prints distances, only the last row is full, and the second name starts the first.
+        printed = len(last) == self.width - 1 > 1 and names[1] == self.text(i + 1, 0)
+        if one_short and (np.count_nonzero(last) * 2 >= len(last) or printed):
             return ["", *names[:-1]]
         return names
 
-    def find(self, wanted: Column, names: list[str], keyword: str) -> int | None:
+    def find(self, wanted: Column, names: list[str], keyword: str | Wording) -> int | None:
         """The position of the column that the caller chose, if any."""
         if wanted is None or wanted is False:
             return None
@@ -132,23 +140,37 @@ class Grid:
                     return found[0]
         if str(wanted).isdecimal() and 1 <= int(wanted) - self.first_column <= self.width:
             return int(wanted) - self.first_column - 1
-        raise ValueError(
-            f"there is no single column {wanted!r}. "
-            f"Give {option(keyword)} one of {self.choices(range(self.width), names)}."
-        )
+        remedy = one_of(keyword, self.choices(range(self.width), names))
+        raise InputError(f"there is no single column {wanted!r}.", remedy)
+
+    def name(self, j: int, names: list[str]) -> str | int:
+        """How a caller would choose a column."""
+        return names[j] or j + self.first_column + 1
 
     def choices(self, columns: Iterable[int], names: list[str]) -> str:
-        return some([names[j] or j + self.first_column + 1 for j in columns], 12)
+        return some([self.name(j, names) for j in columns], 12)
 
     def ids(self, j: int, rows: Sequence[int]) -> list[str]:
         """A column of IDs, none of them blank."""
         ids = self.column(j, rows)
         if "" in ids:
-            raise ValueError(
+            raise InputError(
                 f"{self.place(rows[ids.index('')], j)} has no ID. "
                 "Give the row one, or delete it if it is not data."
             )
         return ids
+
+    def refuse_repeats(self, ids: list[str], cells: Iterable[tuple[int, int]]) -> None:
+        seen: dict[str, tuple[int, int]] = {}
+        for name, cell in zip(ids, cells, strict=True):
+            if seen.setdefault(name, cell) != cell:
+                cause = f"the ID {name!r} is both in {self.place(*seen[name])} and in "
+                cause += f"{self.place(*cell)}. Give each object its own ID, or "
+                raise InputError(cause, Option("format", "pairs"), " if this is a list of pairs.")
+
+    def unclear_header(self, i: int, j: int) -> InputError:
+        cause = f"the numbers from {self.place(i, j)} on could be a header or data. Give "
+        return InputError(cause, Option("header", True, False), ".")
 
     def numbers(self, rows: Sequence[int], columns: Sequence[int]) -> np.ndarray:
         """The values of a block, which must hold only numbers and missing cells."""
@@ -160,17 +182,15 @@ class Grid:
         i, j = rows[r], columns[c]
         found = f"{self.place(i, j)} holds {self.text(i, j)[:60]!r}"
         if self.types[i, j] == UNSURE:
-            raise ValueError(
-                f"{found}, where the mark could set off decimals or thousands. "
-                f"Name the decimal mark with {option('decimal', ',')} or {option('decimal', '.')}."
-            )
+            cause = f"{found}, where the mark could set off decimals or thousands. Name the "
+            raise InputError(cause, "decimal mark with ", Option("decimal", ",", "."), ".")
         if self.is_sheet and self.text(i, j).startswith("="):
-            raise ValueError(
+            raise InputError(
                 f"{found}, a formula with no stored result. "
                 "Open the workbook in a spreadsheet program and save it."
             )
         more = f" (the first of {bad.sum()} such cells)" if bad.sum() > 1 else ""
-        raise ValueError(
+        raise InputError(
             f"{found}, which is not a finite number{more}. Correct it, leave it blank if the "
             "value is missing, or delete the row if it is not data."
         )

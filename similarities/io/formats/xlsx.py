@@ -1,5 +1,6 @@
 """Sheets of Excel workbooks."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -7,53 +8,74 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
+from similarities.errors import InputError
 from similarities.io import limits
-from similarities.io.grid import TOP_ROWS, Grid, Row
+from similarities.io.formats.base import Format
 from similarities.io.names import LABEL_NAME, escape, is_named
-from similarities.io.numbers import NUMBER, Spelling
-from similarities.io.options import Options, option, parsing
+from similarities.io.options import about, one_of, parsing
+from similarities.io.source import Source
+from similarities.io.tables.grid import TOP_ROWS, Grid, Row
+from similarities.io.tables.numbers import NUMBER, Spelling
 from similarities.matrix import some
 
-Cells = list[str | float]
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _WHAT = "an .xlsx workbook"
 
 
-def read_sheet(path: Path, options: Options, *, labels: bool) -> tuple[str, list[Cells]]:
-    """Return the title and the rows of the chosen sheet, or of the only one that qualifies."""
-    limits.check_archive(path, limits.MAX_WORKBOOK_BYTES, _WHAT)
-    with _open(path, results=False) as book:
-        title = _choose(book, options.sheet, labels)
-        rows, formulas = _load(book[title])
-    if formulas:
-        with _open(path, results=True) as book:
-            results, _ = _load(book[title])
-        for i, j in formulas:
-            if results[i][j] is not None:
-                rows[i][j] = results[i][j]
-    return title, [["" if cell is None else cell for cell in row] for row in rows]
-
-
-def grid_from_rows(rows: list[Cells], options: Options) -> Grid:
-    texts = (cell for row in rows for cell in row if cell and isinstance(cell, str))
-    spelling = Spelling.of(islice(texts, 20_000), options.decimal, ".")
-    grid = Grid.of(Row.of(number, row, spelling) for number, row in enumerate(rows, 1))
-    grid.is_sheet = True
-    return grid
+def signature(source: Source) -> bool:
+    return source.start.startswith(b"PK") and Path(source.path).suffix.lower() in (".xlsx", ".xlsm")
 
 
 @contextmanager
-def _open(path: Path, *, results: bool) -> Iterator[Any]:
+def open_grid(source: Source, labels: bool) -> Iterator[Grid]:
+    """The chosen sheet, or the only one that qualifies. Refusals inside name the sheet."""
+    limits.check_archive(source.path, limits.MAX_WORKBOOK_BYTES, _WHAT)
+    with _open(source, results=False) as book:
+        title = _choose(book, source.sheet, labels)
+        rows, formulas = _load(book[title])
+        merged = _merged_down(book[title])
+    if formulas:
+        with _open(source, results=True) as book:
+            results, _ = _load(book[title])
+        for i, j in formulas:
+            if (result := results[i][j] if j < len(results[i]) else None) is not None:
+                rows[i][j] = result
+    for j, first, last in merged:
+        for row in rows[first:last]:
+            row += [None] * (j + 1 - len(row))
+            row[j : j + 1] = rows[first - 1][j : j + 1] or [None]
+    texts = (cell for row in rows for cell in row if cell and isinstance(cell, str))
+    spelling = Spelling.of(islice(texts, 20_000), source.decimal, ".")
+    cells = (["" if cell is None else cell for cell in row] for row in rows)
+    with about(f"sheet {title!r}"):
+        grid = Grid.of(Row.of(number, row, spelling) for number, row in enumerate(cells, 1))
+        grid.is_sheet = True
+        yield grid
+
+
+@contextmanager
+def _open(source: Source, *, results: bool) -> Iterator[Any]:
+    import openpyxl
+
     # openpyxl warns of styles and extensions that it drops, none of which holds values.
-    with warnings.catch_warnings(), path.open("rb") as file:
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"), open(source.path, "rb") as file:
         with parsing(_WHAT):
             book = openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
         with closing(book):
             yield book
+
+
+def _merged_down(sheet: Any) -> set[tuple[int, int, int]]:
+    """The column from 0, and the first and last row from 1, of cells merged within a column."""
+    from openpyxl.utils import column_index_from_string as index
+
+    # A sheet that is read row by row does not offer its merged cells.
+    found, tail = set(), b""
+    with parsing(_WHAT), sheet._get_source() as xml:
+        while block := xml.read(2**20):
+            found.update(re.findall(rb'mergeCell ref="([A-Z]+)(\d+):\1(\d+)"', tail + block))
+            tail = block[-100:]
+        return {(index(name.decode()) - 1, int(first), int(last)) for name, first, last in found}
 
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -71,10 +93,13 @@ def _load(sheet: Any) -> tuple[list[list[Any]], list[tuple[int, int]]]:
     rows, formulas, width = [], [], 0
     for i, row in enumerate(_rows(sheet)):
         formulas += [(i, j) for j, cell in enumerate(row) if cell.data_type == "f"]
-        rows.append([_value(cell) for cell in row])
-        width = max(width, len(row))
+        # Cells that are only formatted do not widen the table.
+        values = [_value(cell) for cell in row]
+        end = max((j + 1 for j, value in enumerate(values) if value is not None), default=0)
+        rows.append(values[:end])
+        width = max(width, end)
         # Python objects take several times the memory of an array.
-        limits.check_values(10 * len(rows) * width if row else 0, "ten copies of the sheet")
+        limits.check_values(10 * len(rows) * width if end else 0, "ten copies of the sheet")
     return rows, formulas
 
 
@@ -101,9 +126,7 @@ def _choose(book: Any, wanted: str | int | None, labels: bool) -> str:
             return wanted
         if str(wanted).isdecimal() and 1 <= int(wanted) <= len(titles):
             return titles[int(wanted) - 1]
-        raise ValueError(
-            f"there is no sheet {wanted!r}. Give {option('sheet')} one of {some(titles, 30)}."
-        )
+        raise InputError(f"there is no sheet {wanted!r}.", one_of("sheet", some(titles, 30)))
     tops = {s.title: _top(s) for s in book.worksheets if s.sheet_state == "visible"}
     filled = [title for title, top in tops.items() if top]
     if labels:
@@ -114,9 +137,8 @@ def _choose(book: Any, wanted: str | int | None, labels: bool) -> str:
         preferred = [title for title in filled if _count_numbers(tops[title]) > 1]
     candidates = preferred or filled or titles[:1]
     if len(candidates) != 1:
-        raise ValueError(
-            f"{len(candidates)} sheets hold a table. "
-            f"Give {option('sheet')} one of {some(candidates, 30)}."
+        raise InputError(
+            f"{len(candidates)} sheets hold a table.", one_of("sheet", some(candidates, 30))
         )
     return candidates[0]
 
@@ -134,7 +156,10 @@ def _count_numbers(rows: list[list[Any]]) -> int:
 
 def write(path: Path, rows: Iterable[Iterable[str | float]], title: str = "matrix") -> None:
     """Write one sheet, in which text is never a formula and numbers keep every digit."""
-    book = openpyxl.Workbook(write_only=True)
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
     sheet = book.create_sheet(title)
 
     def cell(value: str | float) -> Any:
@@ -156,13 +181,18 @@ def write(path: Path, rows: Iterable[Iterable[str | float]], title: str = "matri
 
 
 def check_fits(shape: tuple[int, ...], texts: Iterable[str]) -> None:
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
     if shape[0] + 1 > MAX_ROWS or shape[1] + 2 > MAX_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"a sheet holds {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Write a CSV file."
         )
     for text in texts:
         if ILLEGAL_CHARACTERS_RE.search(text) or len(text) >= MAX_CHARACTERS:
-            raise ValueError(
+            raise InputError(
                 f"{text[:60]!r} has a control character or is too long for a cell. "
                 "Change it, or write a CSV file."
             )
+
+
+FORMAT = Format("xlsx", "a workbook", signature, grid=open_grid)

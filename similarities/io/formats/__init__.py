@@ -1,0 +1,1 @@
+"""File formats. Each module describes one as a `Format`, and `registry` lists them."""

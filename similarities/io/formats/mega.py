@@ -1,0 +1,48 @@
+"""MEGA's distances: ``#mega``, ``!commands;``, a ``#name`` for each taxon, and a triangle."""
+
+import re
+
+import numpy as np
+
+from similarities.errors import InputError
+from similarities.io.formats.base import Format, numbers
+from similarities.io.names import tidy
+from similarities.io.source import Source
+from similarities.io.triangles import from_triangle, mirrored
+from similarities.matrix import ProximityMatrix
+
+_COMMAND = re.compile(r"![^;]*;|#mega\b|^```.*", re.IGNORECASE | re.MULTILINE)
+_COMMENT = re.compile(r"\[[^\[\]]*\]")
+
+
+def signature(source: Source) -> bool:
+    return any(re.fullmatch(r"(?i)\s*#mega\b[^,;\t]*\W*", line) for line in source.head[:5])
+
+
+def read(source: Source) -> ProximityMatrix:
+    text = "".join(source.blocks())
+    settings = dict(re.findall(r"(\w+)\s*=\s*(\w+)", " ".join(_COMMAND.findall(text)).lower()))
+    if settings.get("datatype", "distance") != "distance":
+        raise InputError("this MEGA file holds no distances. Compute and export them in MEGA.")
+    # Comments may be nested. Line ends stay, so that messages can count lines.
+    for pattern in _COMMENT, _COMMENT, _COMMAND:
+        text = pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
+    names, rows = [], [np.empty(0)]
+    for number, line in enumerate(map(tidy, text.split("\n")), 1):
+        if line.startswith("#"):
+            names.append(re.sub(r"[ _]*\{.*\}", "", tidy(line[1:])))  # without its {group}
+        else:
+            rows.append(numbers(line.split(), number))
+    values, n = np.concatenate(rows), len(names)
+    if n < 2 or len(values) != n * (n - 1) // 2 or settings.get("ntaxa", str(n)) != str(n):
+        raise InputError(
+            f"{n} names and {len(values)} distances are not the triangle of "
+            f"{settings.get('ntaxa', n)} taxa. Export the matrix from MEGA again."
+        )
+    lower = not settings.get("dataformat", "").startswith("upper")
+    square = from_triangle(values, n, lower=lower, diagonal=False)
+    np.fill_diagonal(square, 0)
+    return mirrored(ProximityMatrix(square, names, names, kind="dissimilarity"))
+
+
+FORMAT = Format("mega", "a MEGA file", signature, read)

@@ -1,0 +1,1 @@
+"""Tables, from text or a sheet: their cells, and what the rows and columns mean."""
