@@ -61,6 +61,7 @@ def labels_from(source: Source, ids: Iterable[object] | None) -> pd.Series:
         if format.labels:
             labels, names = format.labels(source)
         elif format.grid:
+            source.choices["layout"] = "table"
             with format.grid(source, True) as grid:
                 labels, names = table.read(grid, source, known)
     index = None if names is None else pd.Index(list(names), name="id")

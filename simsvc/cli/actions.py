@@ -7,12 +7,13 @@ import numpy as np
 import similarities
 import simsvc
 from similarities import ProximityMatrix
-from similarities.io.writing import format_for
+from similarities.errors import InputError
+from similarities.io.writing import WITHOUT_LABELS, format_for
 from similarities.matrix import some
 from simsvc.cli import new_rows, sections
 from simsvc.cli.console import note
 from simsvc.cli.data import Options
-from simsvc.cli.inputs import objects_in, read
+from simsvc.cli.inputs import objects_in, read, source_of
 from simsvc.cli.keywords import KERNEL, for_estimator
 from simsvc.cli.measures import find_measures
 from simsvc.cli.output import Outcome, write_table
@@ -55,7 +56,7 @@ def evaluate(options: Options) -> Outcome:
         note(f"Left out, as they have no label: {some(data.ids[i] for i in data.unlabeled)}.")
     X, y = data.training(), data.labels[data.labeled]
     if _landmarks_only(X):
-        raise ValueError(
+        raise InputError(
             f"{options['matrix']} has columns for only {X.shape[1]} of the {len(X)} labeled "
             "objects. evaluate holds out each in turn, so it needs a column for each."
         )
@@ -76,7 +77,7 @@ def fit(options: Options) -> Outcome:
     data = read(options, objects=measure is not None, needs_labels=True)
     X, y = data.training(), data.labels[data.labeled]
     if _landmarks_only(X) and "landmarks" not in options:
-        raise ValueError(
+        raise InputError(
             f"{options['matrix']} has columns for only {X.shape[1]} of the {len(X)} labeled "
             f"objects. Add the others, or give --landmarks {X.shape[1]} to train on these."
         )
@@ -105,7 +106,7 @@ def predict(options: Options) -> Outcome:
     model = simsvc.load(options["model"], measure=find_measures(options.get("measure", ())))
     classifier = getattr(model, "estimator_", model)
     if not hasattr(classifier, "predict"):
-        raise ValueError(f"{options['model']} is a kernel map, not a classifier. Train one by fit.")
+        raise InputError(f"{options['model']} is a kernel map, not a classifier. Train one by fit.")
     classifier.set_params(**for_estimator(options, "n_jobs", seeded=False))
     classifier.check_rows = classifier.check_rows and not options["no_check_rows"]
     precomputed = isinstance(classifier.measure, str) and classifier.measure == "precomputed"
@@ -114,11 +115,11 @@ def predict(options: Options) -> Outcome:
         new, ids, given = new_rows.read(options, classifier)
     else:
         if "reverse" in options:
-            raise ValueError("The model's measure computes both directions. Leave out --reverse.")
-        found = objects_in(options["matrix"], options)
+            raise InputError("The model's measure computes both directions. Leave out --reverse.")
+        found = objects_in(source_of(options["matrix"], options), options)
         new, ids, given = found.objects, found.ids, {}
         if isinstance(new[0], str) != isinstance(classifier._predictor.source.objects[0], str):
-            raise ValueError(
+            raise InputError(
                 f"Of {options['matrix']} and the model's training objects, only one side holds "
                 "sequences. Give objects of the kind that the model was trained on."
             )
@@ -131,8 +132,12 @@ def predict(options: Options) -> Outcome:
 def pairwise(options: Options) -> Outcome:
     format = format_for(options["output"], options.get("output_format"))
     measure = _one_measure(options)
-    rows = objects_in(options["objects"], options)
-    columns = objects_in(options["against"], options) if "against" in options else rows
+    rows = objects_in(source_of(options["objects"], options), options)
+    columns = (
+        objects_in(source_of(options["against"], options), options)
+        if "against" in options
+        else rows
+    )
     values = similarities.pairwise(
         measure, rows.objects, columns.objects, options.get("jobs", -1), cache=options.get("cache")
     )
@@ -148,7 +153,7 @@ def suggest(options: Options) -> Outcome:
     usable = {data.ids[i] for i in data.labeled} or set(data.ids)
     others = [other for other in matrix.column_ids or () if other != name and other in usable]
     if len(others) < 2:
-        raise ValueError(
+        raise InputError(
             f"{options['matrix']} lacks the training objects' ratings of each other. "
             "Put them in one file with those of the new object."
         )
@@ -165,7 +170,7 @@ def suggest(options: Options) -> Outcome:
 def _one_measure(options: Options) -> Any:
     measure = find_measures(options.get("measure", ()))
     if isinstance(measure, list):
-        raise ValueError("Give one --measure. Only fit and evaluate weigh several.")
+        raise InputError("Give one --measure. Only fit and evaluate weigh several.")
     return measure
 
 
@@ -182,9 +187,11 @@ def _landmarks_only(X: Any) -> bool:
 
 
 def _write(matrix: ProximityMatrix, labels: np.ndarray, format: str, options: Options) -> None:
-    kept = any(labels) and format not in ("pairs", "phylip", "npy")
+    kept = all(labels) if format == "libsvm" else any(labels) and format not in WITHOUT_LABELS
     similarities.write_matrix(
         matrix, options["output"], format=format, labels=labels if kept else None
     )
-    lost = f" The {format} format has no place for the labels." if any(labels) and not kept else ""
+    lost = (
+        f" The {format} format has no place for these labels." if any(labels) and not kept else ""
+    )
     note(f"Wrote {matrix.shape[0]} × {matrix.shape[1]} values to {options['output']}.{lost}")

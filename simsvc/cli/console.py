@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Iterator
@@ -9,6 +10,26 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
+
+from similarities.errors import Message, Option, alternatives
+
+# The flags that are not called as their keywords are.
+FLAG_NAMES = {"n_jobs": "jobs", "random_state": "seed", "cv": "folds", "class_weight": "balanced"}
+
+
+def flag(option: Option) -> str:
+    """Spell an option as it is typed: --kind similarity or dissimilarity, --no-header."""
+    name = FLAG_NAMES.get(option.name, option.name).replace("_", "-")
+    plain = [value for value in option.values if not isinstance(value, bool) and value != name]
+    words = [shlex.join(map(str, v if isinstance(v, tuple) else [v])) for v in plain]
+    forms = [f"--{name} {alternatives(words)}"] if words else []
+    forms += [f"--{'no-' * (v is False)}{name}" for v in option.values if isinstance(v, bool)]
+    return alternatives(forms or [f"--{name}"])
+
+
+def spell(message: object) -> str:
+    """Any message in the terms of the command."""
+    return reword(message.for_command(flag) if isinstance(message, Message) else str(message))
 
 
 def _flag(match: re.Match[str]) -> str:
@@ -55,20 +76,20 @@ def reword(text: str) -> str:
 def _with_owners(text: str, context: click.Context) -> str:
     """Say where to find a flag that a message offers, if the running command lacks it."""
     commands = getattr(context.find_root().command, "commands", {})
-    for flag in dict.fromkeys(re.findall(r"(?<!with )--\w[\w-]*", text)):
+    for offered in dict.fromkeys(re.findall(r"(?<!with )--\w[\w-]*", text)):
         owners = [
             name
             for name, command in commands.items()
-            if any(flag in (*p.opts, *p.secondary_opts) for p in command.params)
+            if any(offered in (*p.opts, *p.secondary_opts) for p in command.params)
         ]
         if owners and context.command.name not in owners:
-            text += f" ({flag} is a flag of: {', '.join(owners)}.)"
+            text += f" ({offered} is a flag of: {', '.join(owners)}.)"
     return text
 
 
-def note(text: str) -> None:
+def note(text: object) -> None:
     """Tell the user something, without mixing it into the output."""
-    click.echo(text, err=True)
+    click.echo(spell(text), err=True)
 
 
 @contextmanager
@@ -81,13 +102,13 @@ def friendly() -> Iterator[None]:
     context = click.get_current_context()  # other threads, which warn too, have none
 
     def said(text: object) -> str:
-        return _with_owners(reword(str(text)), context)
+        return _with_owners(spell(text), context)
 
     def show(message: Warning | str, *rest: Any, **keywords: Any) -> None:
         # Every fold repeats a warning with other numbers.
         if (gist := re.sub(r"\d+", "", str(message))[:60]) not in shown:
             shown.add(gist)
-            note(f"Warning: {said(message)}")
+            click.echo(f"Warning: {said(message)}", err=True)
 
     with warnings.catch_warnings():
         warnings.showwarning = show

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from similarities import Consensus, ProximityMatrix
+from similarities.io.source import Source
 from similarities.matrix import Ids
 from similarities.objects import object_array
 
@@ -21,11 +22,13 @@ class Data:
     ----------
     values : a matrix, or objects
     labels : for each row, its label or None
+    source : the file, with the choices that were made in reading it
     """
 
     values: Any
     ids: Ids
     labels: np.ndarray
+    source: Source
     raters: Consensus | None = None
 
     @property

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from similarities.errors import InputError
 from similarities.runtime.atomic import writable
 from simsvc.cli import actions
 from simsvc.cli.data import Options
 from simsvc.cli.keywords import no_effect
 from simsvc.cli.output import show
 
-INPUTS = ("matrix", "objects", "labels", "model", "against", "reverse")
+INPUTS = ("matrix", "objects", "labels", "model", "against", "reverse", "ids", "self_similarity")
 OUTPUTS = ("output", "html", "predictions")
 
 
@@ -28,9 +29,9 @@ def _check_outputs(options: Options) -> None:
     taken = {Path(options[name]).resolve() for name in INPUTS if name in options}
     for path in (options[name] for name in OUTPUTS if name in options):
         if path == "-" or Path(path).is_fifo():
-            raise ValueError(f"Cannot write {path}: it is not a regular file. Give a file name.")
+            raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
         if writable(path) in taken:
-            raise ValueError(
+            raise InputError(
                 f"Writing {path} would replace another file of this command. Rename it."
             )
         taken.add(writable(path))
@@ -46,15 +47,15 @@ def _cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("--scheduler needs Dask. Install simsvc's extra 'distributed'.") from None
+        raise InputError("--scheduler needs Dask. Install simsvc's extra 'distributed'.") from None
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
-        raise ValueError(f"Cannot reach the scheduler: {error}. Check --scheduler.") from None
+        raise InputError(f"Cannot reach the scheduler: {error}. Check --scheduler.") from None
     with client:
         try:
             client.wait_for_workers(1, timeout=30)
         except TimeoutError:
-            raise ValueError(f"The scheduler at {address} has no workers. Start some.") from None
+            raise InputError(f"The scheduler at {address} has no workers. Start some.") from None
         with joblib.parallel_config(backend="dask"):
             yield

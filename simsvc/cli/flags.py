@@ -85,7 +85,7 @@ TABLE_FILE = together(
     click.option(
         "--format",
         metavar="NAME",
-        help="csv, tsv, xlsx, table, pairs, phylip, libsvm, npy, npz or mat; images or fasta.",
+        help="If it is not recognized: csv, xlsx, table, pairs, blast, phylip, fasta and others.",
     ),
     click.option("--encoding", metavar="NAME", help="Of text files, if it is not UTF-8."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or counted from 1."),
@@ -100,7 +100,15 @@ MATRIX_FILE = together(
     TABLE_FILE,
     click.option("--variable", metavar="NAME", help="The matrix in an .npz or .mat file."),
     switch("diagonal", "Whether a triangle without IDs includes its diagonal."),
-    click.option("--value-column", metavar="COLUMN", help="The values in a list of pairs."),
+    click.option(
+        "--ids", metavar="FILE", help="IDs for a matrix without, or objects without hits."
+    ),
+    click.option("--pair-columns", nargs=2, metavar="A B", help="The IDs in a list of pairs."),
+    click.option(
+        "--value-column",
+        metavar="COLUMN",
+        help="The values in a list; of hits: evalue or bitscore.",
+    ),
     click.option("--rater-column", metavar="COLUMN", help="The raters in a list of pairs."),
     click.option("--no-rater-column", is_flag=True, help="There is no column of raters."),
     click.option(

@@ -1,113 +1,106 @@
 """From the files on the command line to proximities or objects."""
 
-import warnings
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from similarities import (
-    Consensus,
-    ProximityMatrix,
-    consensus,
-    read_matrix,
-    read_objects,
-    read_ratings,
-)
-from similarities.io import ObjectSet, fasta, images
-from similarities.io import options as io
-from similarities.io.reading import Form, read_with_form
+from similarities import Consensus, ObjectSet, ProximityMatrix, consensus
+from similarities.errors import InputError, Option, warn
+from similarities.io.ids import extended
+from similarities.io.objects import objects_from
+from similarities.io.reading import matrix_from, ratings_from
+from similarities.io.source import Source
 from similarities.matrix import Ids, numbered, some
 from simsvc.cli import labels
 from simsvc.cli.console import note
 from simsvc.cli.data import Data, Options
-from simsvc.cli.keywords import for_reader, no_effect, warn_of_unused
+from simsvc.cli.keywords import for_reader, no_effect, report
 
 
 def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data:
     """Read the main input with its labels."""
-    path, raters = options["matrix"], None
+    source, raters = source_of(options["matrix"], options), None
     values: Any
     own: labels.Labels | None = None
     if objects:
-        found, form = objects_in(path, options), _form_of_objects(path, options)
+        found = objects_in(source, options)
         values, ids, own = found.objects, found.ids, found.labels
         has_ids = ids != numbered(len(ids))
     else:
-        values, form = matrix_in(path, options)
-        values, raters = _combined(_without_stray_columns(values, path), path, form, options)
+        values = _squared(matrix_in(source, options), source)
+        values, raters = _combined(values, source, options)
         ids, has_ids = row_ids(values) or numbered(len(values)), bool(row_ids(values))
     if labels.are_given(options) or (not objects and (needs_labels or "label_column" in options)):
-        own = labels.find_labels(options, ids, has_ids, form)
+        own, others = labels.find_labels(options, ids, has_ids, source)
+        if others and source.choices["layout"] == "blast":
+            note(
+                f"{len(others)} labeled objects have no hit at all, and still count: {some(others)}."
+            )
+            values, own = extended(values, others, others), [*own, *others.values()]
+            ids = values.row_ids
     elif not objects:
-        own = labels.own_labels(options, ids, has_ids, form)
+        own = labels.own_labels(options, ids, has_ids, source)
     if needs_labels and not any(own or ()):
-        raise ValueError(f"{path}: no object has a label. Give a file of them with --labels.")
+        raise InputError(
+            f"{source.path}: no object has a label. Give a file of them with --labels."
+        )
     if options.get("no_consensus") and (objects or values.ndim == 2):
-        no_effect("no_consensus", f"{path} holds no stack of matrices")
-    labels.warn_of_placeholders(own or ())
-    return Data(values, ids, np.array(own or [None] * len(ids), dtype=object), raters)
+        no_effect("no_consensus", f"{source.path} holds no stack of matrices")
+    labels.check([label for label in own or () if label], needs_labels)
+    return Data(values, ids, np.array(own or [None] * len(ids), dtype=object), source, raters)
+
+
+def source_of(path: str, options: Options, **further: Any) -> Source:
+    return Source(path, **for_reader(options) | further)
 
 
 def row_ids(matrix: ProximityMatrix) -> Ids | None:
     return matrix.row_ids or (matrix.column_ids if len(matrix) == matrix.shape[1] else None)
 
 
-def objects_in(path: str, options: Options) -> ObjectSet:
-    found = read_objects(path, **for_reader(read_objects, options))
-    warn_of_unused(path, _form_of_objects(path, options), options)
+def objects_in(source: Source, options: Options) -> ObjectSet:
+    found = objects_from(source)
+    report(source, options)
     return found
 
 
-def matrix_in(path: str, options: Options) -> tuple[ProximityMatrix, Form]:
-    if _holds_no_table(path):
-        raise ValueError(
-            f"{path} holds objects, and a matrix is needed. Objects go with --measure, or "
-            "through `simsvc pairwise`."
-        )
-    how = io.Options(**for_reader(read_matrix, options))
-    with io.about(path):
-        matrix, form = read_with_form(Path(path), how)
-    warn_of_unused(path, form, options)
-    return (matrix[:, :, 0] if matrix.shape[2:] == (1,) else matrix), form
+def matrix_in(source: Source, options: Options) -> ProximityMatrix:
+    matrix = matrix_from(source)
+    report(source, options)
+    return matrix[:, :, 0] if matrix.shape[2:] == (1,) else matrix
 
 
-def _holds_no_table(path: str) -> bool:
-    return Path(path).is_dir() or Path(path).suffix.lower() in (*fasta.SUFFIXES, *images.SUFFIXES)
-
-
-def _form_of_objects(path: str, options: Options) -> Form:
-    if _holds_no_table(path) or options.get("format") in ("images", "fasta"):
-        return Form("objects", "objects")
-    is_workbook = options.get("format", Path(path).suffix.lower()[1:]) in ("xlsx", "xlsm")
-    return Form("xlsx" if is_workbook else "csv", "series")
-
-
-def _without_stray_columns(matrix: ProximityMatrix, path: str) -> ProximityMatrix:
-    """Reduce a table in which every row, but not every column, is on both edges to its square."""
+def _squared(matrix: ProximityMatrix, source: Source) -> ProximityMatrix:
+    """Give each object of a hit list a row and a column. Drop a table's columns without a row."""
     rows, columns = matrix.row_ids or (), matrix.column_ids or ()
+    if source.choices["layout"] == "blast":
+        if set(rows).isdisjoint(columns):
+            raise InputError(
+                f"{source.path}: no query is among the subjects. Search the training objects "
+                "against themselves; the hits of new objects go to `simsvc predict`."
+            )
+        return extended(matrix, columns, rows)
     if len(rows) < 2 or not {*rows} < {*columns}:
         return matrix
-    warnings.warn(
-        f"{path}: the columns {some(sorted({*columns} - {*rows}))} have no row, and are not taken "
-        "for objects. New objects need rows, and a column of labels can be named with "
-        "--label-column.",
-        stacklevel=2,
+    warn(
+        f"{source.path}: the columns {some(sorted({*columns} - {*rows}))} have no row, and are not "
+        "taken for objects. New objects need rows, and a column of labels can be named with ",
+        Option("label_column"),
+        ".",
     )
     return matrix.select(rows)
 
 
 def _combined(
-    matrix: ProximityMatrix, path: str, form: Form, options: Options
+    matrix: ProximityMatrix, source: Source, options: Options
 ) -> tuple[ProximityMatrix, Consensus | None]:
     """A stack is taken for raters, and becomes one matrix."""
     if matrix.ndim == 2 or options.get("no_consensus"):
         return matrix, None
     # A list of pairs is read again, for the names of its raters.
-    is_list = form.layout == "pairs"
-    raters = consensus(
-        read_ratings(path, **for_reader(read_ratings, options)) if is_list else matrix
-    )
+    is_list = source.choices["layout"] == "pairs"
+    raters = consensus(ratings_from(replace(source, notes=[])) if is_list else matrix)
     other = "" if is_list else " If they are measures, fit and evaluate take --no-consensus."
-    note(f"{path}: the ratings of {len(raters.weights)} raters were combined.{other}")
+    note(f"{source.path}: the ratings of {len(raters.weights)} raters were combined.{other}")
     return raters.matrix, raters

@@ -1,11 +1,12 @@
 """From flags to the keywords of the library, with a warning for those that have no effect."""
 
-import warnings
-from collections.abc import Iterable
-from inspect import signature
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
+from similarities.errors import Option, warn
+from similarities.io.options import Options as ReaderOptions
+from similarities.io.source import Source
+from simsvc.cli.console import FLAG_NAMES, note
 from simsvc.cli.data import Options
 
 KERNEL = ("kind", "missing", "symmetrize", "normalize", "conversion", "gamma", "repair")
@@ -18,22 +19,24 @@ _APPLIES = {
     "decimal": (_GRIDS, "tables"),
     "header": (_GRIDS, "tables"),
     "id_column": ({"table", "series"}, "tables with a row for each object"),
+    "ids": ({"table", "pairs", "blast", "libsvm", "mtx", "npy", "npz", "mat"}, "matrices"),
     "diagonal": ({"table"}, "triangles in tables"),
-    "value_column": ({"pairs"}, "lists of pairs"),
+    "pair_columns": ({"pairs"}, "lists of pairs"),
+    "value_column": ({"pairs", "blast"}, "lists of pairs"),
     "rater_column": ({"pairs"}, "lists of pairs"),
-    "repeated": ({"pairs"}, "lists of pairs"),
+    "repeated": ({"pairs", "blast"}, "lists of pairs"),
 }
 
 
 def for_estimator(options: Options, *names: str, seeded: bool = True) -> Options:
     """The library's keywords for those of these options that were given."""
-    renamed = {"jobs": "n_jobs", "seed": "random_state"}
+    renamed = {flag: keyword for keyword, flag in FLAG_NAMES.items()}
     wanted = {*names, "random_state"} if seeded else set(names)
     return {renamed.get(k, k): v for k, v in options.items() if renamed.get(k, k) in wanted}
 
 
-def for_reader(reader: Any, options: Options) -> Options:
-    """The options that this reader takes."""
+def for_reader(options: Options) -> Options:
+    """The options that describe the main input's file."""
     options = options | {
         name: False
         for name in ("id_column", "label_column", "rater_column")
@@ -41,7 +44,7 @@ def for_reader(reader: Any, options: Options) -> Options:
     }
     if not shares_table(options) and options.get("label_column") is not False:
         options.pop("label_column", None)
-    return {name: options[name] for name in signature(reader).parameters if name in options}
+    return {f.name: options[f.name] for f in fields(ReaderOptions) if f.name in options}
 
 
 def shares_table(options: Options) -> bool:
@@ -53,12 +56,15 @@ def shares_table(options: Options) -> bool:
     return same_file and options.get("label_sheet", options.get("sheet")) == options.get("sheet")
 
 
-def warn_of_unused(path: str, form: Iterable[str], options: Options, prefix: str = "") -> None:
-    """Name the flags that do not apply to a file of this form."""
+def report(source: Source, options: Options, prefix: str = "") -> None:
+    """Say what was assumed about a file, and name the flags that did not apply to it."""
+    while source.notes:
+        note(source.notes.pop(0))
+    form = source.choices["stored"], source.choices["layout"]
     for name, (forms, what) in _APPLIES.items():
         if prefix + name in options and forms.isdisjoint(form):
-            no_effect(prefix + name, f"it is for {what}, and {path} was not read as one")
+            no_effect(prefix + name, f"it is for {what}, and {source.path} was not read as one")
 
 
 def no_effect(name: str, reason: str) -> None:
-    warnings.warn(f"--{name.replace('_', '-')} has no effect: {reason}.", stacklevel=2)
+    warn(Option(name), f" has no effect: {reason}.")

@@ -1,27 +1,24 @@
 """Finding the labels, and giving each object its own."""
 
 import re
-import warnings
 from collections.abc import Sequence
-from inspect import signature
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from similarities import read_labels
-from similarities.io import options as io
-from similarities.io.labels import NO_LABEL_COLUMN
-from similarities.io.reading import Form
-from similarities.io.sources import find_format
+from similarities.errors import InputError, Option, warn
+from similarities.io.labels import labels_from
+from similarities.io.source import Source
+from similarities.io.tables.labels import NO_LABEL_COLUMN
 from similarities.matrix import Ids, some
-from simsvc.cli.console import note
+from simsvc.cli.console import flag, note
 from simsvc.cli.data import Options
-from simsvc.cli.keywords import for_reader, shares_table, warn_of_unused
+from simsvc.cli.keywords import for_reader, report, shares_table
 
 Labels = Sequence[str | None]
 PLACEHOLDER = re.compile(r"\?+|-+|n/?a|nan|null|unknown|unlabell?ed", re.IGNORECASE)
-_HOLD_NO_LABELS = {"pairs": "a list of pairs", "phylip": "a PHYLIP file", "npy": "an .npy file"}
+# The flags that have a twin for the labels' file, such as --label-sheet.
+TWINS = ("id_column", "sheet", "format", "encoding", "separator", "header")
 
 
 def are_given(options: Options) -> bool:
@@ -29,76 +26,92 @@ def are_given(options: Options) -> bool:
     return "labels" in options or "label_sheet" in options
 
 
-def find_labels(options: Options, ids: Ids, has_ids: bool, form: Form) -> Labels:
-    """For each object, its label or None."""
-    path = options.get("labels") or options["matrix"]
-    if shares_table(options) and form.layout in _HOLD_NO_LABELS and form.stored != "xlsx":
-        raise ValueError(
-            f"{path}: {_HOLD_NO_LABELS[form.layout]} has no place for labels. "
-            "Give a file of them with --labels."
-        )
-    labels = _read(path, options, ids, form)
-    if isinstance(labels.index, pd.RangeIndex) and has_ids and len(labels) == len(ids):
-        return _list_for_named_objects(labels.tolist(), ids, path, form, shares_table(options))
-    return _match(labels, ids, has_ids, path)
+def find_labels(
+    options: Options, ids: Ids, has_ids: bool, main: Source
+) -> tuple[Labels, dict[str, str]]:
+    """For each object its label or None, and the labels that the file gives to further IDs."""
+    path, layout = options.get("labels") or options["matrix"], main.choices["layout"]
+    shared = shares_table(options)
+    if (
+        shared
+        and layout in ("pairs", "blast", "phylip", "npy")
+        and main.choices["stored"] != "xlsx"
+    ):
+        raise InputError(f"{path} has no place for labels. Give a file of them with --labels.")
+    labels = _read(path, options, ids, layout)
+    if not isinstance(labels.index, pd.RangeIndex):
+        others = labels[~labels.index.isin(ids)].dropna().to_dict()
+        return _match(labels, ids, has_ids, path), others
+    if has_ids and len(labels) == len(ids):
+        return _list_for_named_objects(labels.tolist(), ids, path, layout, shared), {}
+    return _match(labels, ids, has_ids, path), {}
 
 
-def own_labels(options: Options, ids: Ids, has_ids: bool, form: Form) -> Labels | None:
+def own_labels(options: Options, ids: Ids, has_ids: bool, main: Source) -> Labels | None:
     """The labels in the matrix's file, if it plainly has any."""
-    if options.get("no_label_column") or form.layout in _HOLD_NO_LABELS:
-        return None
     try:
-        labels = find_labels(options, ids, has_ids, form)
+        labels = (
+            [] if options.get("no_label_column") else find_labels(options, ids, has_ids, main)[0]
+        )
     except ValueError:
         return None
     given = list(filter(None, labels))
     return labels if 1 < len(set(given)) < len(given) else None
 
 
-def warn_of_placeholders(labels: Labels) -> None:
-    if found := sorted(filter(PLACEHOLDER.fullmatch, set(filter(None, labels)))):
-        warnings.warn(
+def check(labels: list[str], needed: bool) -> None:
+    """Point out labels that are no classes: placeholders, measurements or names."""
+    classes = sorted(set(labels))
+    if found := list(filter(PLACEHOLDER.fullmatch, classes)):
+        warn(
             f"The label {some(found)} is taken for a class. If it marks the objects to be "
-            "classified, leave their labels blank instead.",
-            stacklevel=2,
+            "classified, leave their labels blank instead."
         )
+    texts = pd.Series([name for name in classes if name not in found], dtype=object)
+    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+    said = f"The labels {some(classes)} are {len(classes)} different ones for {len(labels)} objects"
+    remedy = "choose the column of classes with ", Option("label_column"), "."
+    if numbers.notna().all() and (numbers % 1 > 0).any() and len(classes) * 3 > len(labels):
+        problem = f"{said}: a measured quantity, not classes. Group them into classes, or ", *remedy
+        if needed:
+            raise InputError(*problem)
+        warn(*problem)
+    elif len(classes) > max(4, 0.6 * len(labels)):
+        warn(f"{said}. If they are names or a measured quantity, ", *remedy)
 
 
-def _read(path: str, options: Options, ids: Ids, form: Form) -> pd.Series:
-    shared = shares_table(options)
+def _read(path: str, options: Options, ids: Ids, layout: str) -> pd.Series:
     # Beside a list of pairs, labels can only be on another sheet.
-    keywords = for_reader(read_labels, options) if shared and form.layout != "pairs" else {}
-    if "encoding" in options:
-        keywords["encoding"] = options["encoding"]
-    for name in signature(read_labels).parameters:
-        if f"label_{name}" in options:
-            keywords[name] = options[f"label_{name}"]
+    inherited = TWINS if shares_table(options) and layout != "pairs" else ("encoding",)
+    keywords = {name: value for name, value in for_reader(options).items() if name in inherited}
+    keywords |= {name: options[f"label_{name}"] for name in TWINS if f"label_{name}" in options}
+    source = Source(path, label_column=options.get("label_column"), **keywords)
     try:
-        labels = read_labels(path, ids=ids, **keywords)
-    except ValueError as error:
+        labels = labels_from(source, ids)
+    except InputError as error:
         if NO_LABEL_COLUMN in str(error) and "sheet" in keywords and "label_sheet" not in options:
             apart = {name: value for name, value in options.items() if name != "sheet"}
-            return _read(path, apart, ids, form)
-        own_flags = r"--(no-)?(id-column|sheet|format|encoding|separator|header)"
-        message = re.sub(own_flags, r"--\1label-\2", str(error))
+            return _read(path, apart, ids, layout)
         hint = "" if "labels" in options else " If the labels are in another file, give --labels."
-        raise ValueError(message + hint) from None
-    how = io.Options(format=keywords.get("format"), encoding=keywords.get("encoding", "utf-8"))
-    stored = find_format(Path(path), how)
-    warn_of_unused(path, [stored, "table" * (stored in ("csv", "xlsx"))], options, "label_")
+        raise InputError(error.for_command(_twin), hint) from None
+    report(source, options, "label_")
     return labels
 
 
+def _twin(option: Option) -> str:
+    return flag(Option("label_" * (option.name in TWINS) + option.name, *option.values))
+
+
 def _list_for_named_objects(
-    labels: Labels, ids: Ids, path: str, form: Form, shared: bool
+    labels: Labels, ids: Ids, path: str, layout: str, shared: bool
 ) -> Labels:
-    if form.layout != "pairs":
+    if layout not in ("pairs", "blast"):
         if not shared:
             note(f"{path} has no IDs, so its labels go to the objects in the order {some(ids)}.")
         return labels
     ranks = _ranks(ids)
     if ranks is None:
-        raise ValueError(
+        raise InputError(
             f"{path} has no IDs, and a list of pairs gives its objects no order. "
             "Add a column of IDs."
         )
@@ -119,14 +132,15 @@ def _match(labels: pd.Series, ids: Ids, has_ids: bool, path: str) -> Labels:
     names = None if isinstance(labels.index, pd.RangeIndex) else list(labels.index)
     if names is None or not has_ids:
         if len(labels) != len(ids):
-            raise ValueError(
+            raise InputError(
                 f"{path}: there are {len(labels)} labels for {len(ids)} objects, and without IDs "
                 "on both sides they go by position. Give one for each, blank if there is none."
             )
         if names and (ranks := _ranks(names)) is not None:
             return labels.iloc[np.argsort(ranks)].tolist()
         if names:
-            note(f"{path}: the objects have no IDs, so the labels were matched by position.")
+            said = f"{path}: the objects have no IDs, so the labels were matched by position. "
+            warn(said, "If their order may differ, give the objects' IDs with ", Option("ids"), ".")
         return labels.tolist()
     known, table = set(ids), labels.to_dict()
     absent = [name for name in ids if name not in table]
@@ -137,6 +151,6 @@ def _match(labels: pd.Series, ids: Ids, has_ids: bool, path: str) -> Labels:
             "among the objects. Spell the IDs alike."
         )
         if len(absent) == len(ids):
-            raise ValueError(message)
-        warnings.warn(message, stacklevel=2)
+            raise InputError(message)
+        warn(message)
     return [table.get(name) for name in ids]

@@ -5,12 +5,13 @@ import importlib
 import re
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from similarities import Measure
-from similarities.names import as_measure
+from similarities import Measure, VectorDistance
+from similarities.errors import InputError
+from similarities.names import MEASURES, as_measure, measure_class
 
 FORM = re.compile(r"(?:(?P<module>[^()]+):)?(?P<name>[\w\- ]+)(?P<call>\(.*\))?", re.DOTALL)
 
@@ -24,25 +25,46 @@ def find_measures(texts: Sequence[str]) -> Any:
 def _find(text: str) -> list[Measure]:
     form = FORM.fullmatch(text)
     if not form:
-        raise ValueError(f"Cannot read --measure {text}. Give a name, a call or module:function.")
-    found = _import(form["module"], form["name"]) if form["module"] else as_measure(form["name"])
-    if form["call"] or isinstance(found, type):
+        raise InputError(f"Cannot read --measure {text}. Give a name, a call or module:function.")
+    found = _import(form["module"], form["name"]) if form["module"] else None
+    if found is None and not form["call"]:
+        found = as_measure(form["name"])
+    elif form["call"] or isinstance(found, type):
+        maker = found or _maker(form["name"])
         try:
-            call: Any = ast.parse("f" + (form["call"] or "()"), mode="eval").body
-            arguments = [ast.literal_eval(node) for node in call.args]
-            keywords = {word.arg: ast.literal_eval(word.value) for word in call.keywords}
-            if not isinstance(found, Measure):
-                found = found(*arguments, **keywords)
-            elif hasattr(found, "metric") and form["name"].lower() != "vectordistance":
-                found = type(found)(found.metric, keywords or None)
-            else:
-                found = type(found)(*arguments, **keywords)
+            found = _call(maker, ast.parse("f" + (form["call"] or "()"), mode="eval").body)
         except Exception as error:
-            raise ValueError(
-                f"Cannot make --measure {text}: {error}. Give plain values, with text in quotes, "
-                "as in 'DTW(window=0.2)'."
+            raise InputError(
+                f"Cannot make --measure {text}: {error}. Give plain values or other measures, "
+                "with text in quotes, as in 'DTW(window=0.2)'."
             ) from None
     return list(map(as_measure, found if isinstance(found, list | tuple) else [found]))
+
+
+def _maker(name: str) -> Callable[..., Measure]:
+    """The class of one of our measures, or what gives one of SciPy's metrics its parameters."""
+    if ours := {known.lower(): known for known in MEASURES}.get(name.lower()):
+        return measure_class(ours)
+    found = as_measure(name)
+    if isinstance(found, VectorDistance):
+        return lambda **parameters: VectorDistance(found.metric, parameters or None)
+    return type(found)
+
+
+def _call(maker: Any, call: Any) -> Any:
+    maker = type(maker) if isinstance(maker, Measure) else maker
+    return maker(
+        *map(_value, call.args), **{word.arg: _value(word.value) for word in call.keywords}
+    )
+
+
+def _value(node: ast.expr) -> Any:
+    """An argument: a literal, a measure, or a list of them. Nothing else is evaluated."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return _call(_maker(node.func.id), node)
+    if isinstance(node, ast.Name):
+        return as_measure(node.id)
+    return list(map(_value, node.elts)) if isinstance(node, ast.List) else ast.literal_eval(node)
 
 
 def _import(module: str, name: str) -> Any:
@@ -54,10 +76,10 @@ def _import(module: str, name: str) -> Any:
             runpy.run_path(str(path)) if path.is_file() else vars(importlib.import_module(module))
         )
     except (Exception, SystemExit) as error:
-        raise ValueError(
+        raise InputError(
             f"Cannot import {module}: {type(error).__name__}: {error}. Give a file such as "
             "mine.py:compare, or a module that Python finds."
         ) from None
     if name not in names:
-        raise ValueError(f"{module} has no {name!r}. Name a function of two objects in it.")
+        raise InputError(f"{module} has no {name!r}. Name a function of two objects in it.")
     return names[name]

@@ -9,14 +9,14 @@ from similarities import ProximityMatrix
 from similarities.matrix import Ids, numbered, some
 from simsvc.cli.console import note
 from simsvc.cli.data import Options
-from simsvc.cli.inputs import matrix_in, row_ids
+from simsvc.cli.inputs import matrix_in, row_ids, source_of
 
 
 def read(options: Options, classifier: Any) -> tuple[ProximityMatrix, Ids, Options]:
     """The rows, their IDs, and further keywords for the classifier's predict."""
     path, predictor = options["matrix"], classifier._predictor
     layout, given = predictor.source, {}
-    matrix, _ = matrix_in(path, options)
+    matrix = matrix_in(source_of(path, options), options)
     if matrix.ndim == 3 and len(layout.guards) == 1:
         raise ValueError(
             f"{path} holds the ratings of {matrix.shape[2]} raters, whose scales can be matched "
@@ -24,7 +24,7 @@ def read(options: Options, classifier: Any) -> tuple[ProximityMatrix, Ids, Optio
             "objects no label, and run `simsvc fit` again."
         )
     if "reverse" in options:
-        given["reverse"] = matrix_in(options["reverse"], options)[0]
+        given["reverse"] = matrix_in(source_of(options["reverse"], options), options)
     elif layout.ids:
         matrix, given = _oriented(matrix, set(layout.ids), path)
     ids = row_ids(matrix) or numbered(len(matrix))
