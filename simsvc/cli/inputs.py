@@ -34,9 +34,7 @@ def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data
     if labels.are_given(options) or (not objects and (needs_labels or "label_column" in options)):
         own, others = labels.find_labels(options, ids, has_ids, source)
         if others and source.choices["layout"] == "blast":
-            note(
-                f"{len(others)} labeled objects have no hit at all, and still count: {some(others)}."
-            )
+            note(f"Labeled objects without any hit still count: {some(others)}.")
             values, own = extended(values, others, others), [*own, *others.values()]
             ids = values.row_ids
     elif not objects:

@@ -1,6 +1,8 @@
 """Weka's ARFF files, through SciPy: a series of numeric attributes, and a nominal class."""
 
 import io
+import re
+from itertools import dropwhile
 
 import numpy as np
 
@@ -23,6 +25,7 @@ def read(source: Source) -> Objects:
     text = "".join(line.strip() + "\n" for _, line in source.lines())
     with parsing("an ARFF file of numeric and nominal attributes, in ASCII and not sparse"):
         records, meta = loadarff(io.StringIO(text))
+    _check_lengths(text, len(meta.names()))
     types = dict(zip(meta.names(), meta.types(), strict=True))
     # By Weka's convention the class is the last attribute that can be one.
     named = [name for name in types if is_named(name, LABEL_NAME)]
@@ -46,6 +49,17 @@ def read(source: Source) -> Objects:
     series = [trimmed(row, f"row {i} of the data") for i, row in enumerate(rows, 1)]
     names = _texts(records[ids]) if ids else list(numbered(len(series)))
     return series, names, _texts(records[label]) if label else []
+
+
+def _check_lengths(text: str, attributes: int) -> None:
+    """SciPy drops the values that a row has too many."""
+    lines = enumerate(text.split("\n"), 1)
+    for number, line in dropwhile(lambda entry: not entry[1].lower().startswith("@data"), lines):
+        if (
+            line[:1] != "%"
+            and re.sub("'.*?'|\".*?\"", "", line).rstrip(",").count(",") >= attributes
+        ):
+            raise InputError(f"line {number} has more than {attributes} values. Correct it.")
 
 
 def _values(records: np.ndarray, names: list[str]) -> list:

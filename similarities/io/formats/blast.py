@@ -46,25 +46,39 @@ def signature(source: Source) -> bool:
 def _find_table(source: Source) -> _Table | None:
     """The columns that a comment or a header names, or else the standard twelve."""
     names: list[str] = []
-    for line in source.head:
-        separator = source.separator or next((mark for mark in "\t;," if mark in line), " ")
-        text = line[:10_000].removeprefix("# Fields:")
-        cells = [cell.strip() for cell in split(text, separator)]
-        words = list(map(_column_name, cells[:40]))
+    lines = [line[:2000] for line in source.head if not line.startswith("# ") or "Fields:" in line]
+    data = [line for line in lines if not _COMMENT.match(line)]
+    mark = source.separator or next((m for m in "\t;," if m in "".join(data[-3:])), " ")
+    for i, line in enumerate(lines[:30]):
+        cells = line.partition("Fields:")[2].split(",") if "Fields:" in line else split(line, mark)
+        words = list(map(_column_name, cells))
         if {"query", "subject"} <= {*words} and {"evalue", "bitscore"} & {*words}:
             names = words
-        elif not _COMMENT.match(line) and len(cells) > 2:
-            numbers = " ".join(cells[2:12])
-            decimal = "," if "," in numbers else "."
-            if names:
-                return _Table(names, separator, decimal, line)
-            if _NUMBERS.fullmatch(numbers) and not "".join(cells[:12]).isdecimal():
-                return _Table(_STANDARD.split() + [""] * len(cells[12:]), separator, decimal, line)
-            if len(cells) > 11 and any(map(str.isdecimal, cells)):
-                return None
-    if re.match(r"# T?BLAST", source.head[0]):
+        elif len(cells) > 2 and not _COMMENT.match(line):
+            rows = [split(line, mark) for line in lines[i : i + 30] if not _COMMENT.match(line)]
+            if names or (_is_hit(cells) and _are_hits(rows)):
+                decimal = "," if any("," in "".join(row[2:12]) for row in rows) else "."
+                names = names or _STANDARD.split() + [""] * len(cells[12:])
+                return _Table(names, mark, decimal if mark != "," else ".", line)
+            if len(cells) > 11:
+                break
+    if re.match(r"# T?BLAST", source.head[0]) and not data:
         return _Table(_STANDARD.split(), "\t", ".", "")  # so far no query has a hit
     return None
+
+
+def _is_hit(cells: list[str]) -> bool:
+    return _NUMBERS.fullmatch(" ".join(map(str.strip, cells[2:12]))) is not None
+
+
+def _are_hits(rows: list[list[str]]) -> bool:
+    """A table of ratings may start as a hit does, but has no E-values and no second ID."""
+    hits = list(filter(_is_hit, rows))
+    evalues = any("e-" in row[10].lower() for row in hits)
+    named = all(re.search("[A-Za-z]", row[1]) for row in hits)
+    return len(hits) * 2 >= len(rows) and (
+        evalues or (named and any("." in row[2] for row in hits))
+    )
 
 
 def _column_name(text: str) -> str:
@@ -135,7 +149,7 @@ def _parse(block: str, table: _Table, value: str, line: int) -> tuple[pd.Series,
         decimal=table.decimal,
         header=None,
         usecols=sorted({*at, last - 1, last}),
-        dtype=dict.fromkeys(at[:2], "category"),
+        dtype=dict.fromkeys(at[:2], object),
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,

@@ -49,7 +49,7 @@ def test_every_sheet_is_right_or_refused(data_folder):
 
     assert read("cities").select(["Berlin"], ["Brussels"])[0, 0] == 651.62
     for half in ("lower", "upper"):
-        with pytest.raises(ValueError, match="--no-diagonal"):
+        with pytest.raises(ValueError, match="diagonal=True or False"):
             read(f"{half}_no_labels")
         for rest in ("no_labels", "row_labels", "col_labels", "both_labels", "with_diag"):
             values = read(f"{half}_{rest}", diagonal=False if rest == "no_labels" else None).values
@@ -61,6 +61,6 @@ def test_every_sheet_is_right_or_refused(data_folder):
     assert read("just_numbers").values.tolist() == [[1, 2, 3], [4, 5, 6]]
     assert read("numbers_upper_left").values.tolist() == [[1.2, 4.6, 1.8], [2.6, 6.4, 1.7]]
     refused = {"non_square_off": "B16", "non_square_off_err": "B16", "no data": "empty"}
-    for sheet, cause in (refused | {None: "--sheet.*'cities'"}).items():
+    for sheet, cause in (refused | {None: "sheet one of.*'cities'"}).items():
         with pytest.raises(ValueError, match=cause):
             read(sheet)

@@ -57,6 +57,7 @@ def test_stacks_read_back(tmp_path, format):
     np.testing.assert_array_equal(read_matrix(tmp_path / f"m.{format}").values, values)
 
 
+@pytest.mark.filterwarnings("ignore::similarities.errors.InputWarning")
 @pytest.mark.parametrize("format", FORMATS)
 @given(place=st.floats(0, 0.999), byte=st.integers(0, 255), cut=st.booleans())
 def test_damage_is_read_or_refused_by_name(tmp_path_factory, format, place, byte, cut):

@@ -6,15 +6,6 @@ from PIL import Image
 from similarities import read_labels, read_matrix, read_objects, read_ratings
 
 
-@pytest.fixture
-def file(tmp_path):
-    def save(text):
-        (tmp_path / "f.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / "f.txt"
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -36,11 +27,11 @@ def test_forms_of_one_matrix(file, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (";X;Y\nX;0;1,234\nY;1,234;0", "line 2, column 3.*--decimal"),
+        (";X;Y\nX;0;1,234\nY;1,234;0", "line 2, column 3.*decimal=','"),
         (",X,Y\nX,0,ca. 3\nY,3,0", "line 2, column 3 holds 'ca. 3'"),
-        (",é,Y\né,0,1\nY,1,0".encode("cp1252"), "line 1 is not utf-8.*--encoding"),
+        (",é,Y\né,0,1\nY,1,0".encode("cp1252"), "line 1 is not utf-8.*encoding="),
         (',X,Y\n"X,0,1\nY,1,0', "line 2 opens a quote"),
-        ("X,Y,1\nX,Z,2\nX,Y,3", "line 1.*line 3.*--repeated"),
+        ("X,Y,1\nX,Z,2\nX,Y,3", "line 1.*line 3.*repeated="),
         ("40000\nX 0\n", "limit is 1,000,000,000"),
         ("1 0:1 1:1 2000000000:1\n", "limit is 1,000,000,000"),
         ("".join(f"o{i},o{i + 1},1\n" for i in range(32_000)), "limit is 1,000,000,000"),

@@ -21,9 +21,9 @@ from sklearn.datasets import load_digits
 
 import simsvc
 from similarities import DTW, pairwise, read_labels, read_matrix, write_matrix
-from simsvc import options
 from simsvc.cli import flags, main
 from simsvc.cli.console import friendly
+from simsvc.estimators import options
 
 rng = np.random.default_rng(0)
 CLASSES = np.array(["<b>x</b>", "=SUM(A1)", "007"])

@@ -1,0 +1,102 @@
+import gzip
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from similarities import read_matrix
+
+pytestmark = pytest.mark.filterwarnings("error")
+HEADER = "qseqid sseqid pident length mismatch gapopen qstart qend sstart send evalue bitscore"
+
+
+def hit(query, subject, bits, evalue="1e-20"):
+    return f"{query}\t{subject}\t61.500\t90\t30\t1\t1\t90\t4\t93\t{evalue}\t{bits}\n"
+
+
+HITS = hit("007", "007", 300, "0.0") + hit("007", "NA", 40, "0.01") + hit("007", "NA", 150.5)
+HITS += hit("NA", "r#1", 20, "45") + hit("r#1", "r#1", 200)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HITS,
+        gzip.compress(HITS.encode()),
+        "\ufeffMy search\r\n\r\n" + HITS.replace("\n", "\r\n"),
+        HITS.replace("\t", ","),
+        HITS.replace("\t", "  "),
+        HITS.replace("\t", ";").replace(".", ","),
+        HITS.replace("\n", "\t0.93\n"),
+        HEADER.replace(" ", "\t") + "\n" + HITS,
+        "# BLASTP 2.12.0+\n# Query: 007 a title\n" + HITS + "# BLAST processed 3 queries\n",
+    ],
+    ids=range(9),
+)
+def test_each_pair_has_its_best_bit_score(file, text):
+    matrix = read_matrix(file(text))
+    assert matrix.row_ids == matrix.column_ids == ("007", "NA", "r#1")
+    assert (matrix.is_sparse, matrix.kind, matrix.missing) == (True, "similarity", "far")
+    assert matrix.values.toarray().tolist() == [[300, 150.5, 0], [0, 0, 20], [0, 0, 200]]
+
+
+def test_evalues_become_similarities(file):
+    values = np.asarray(read_matrix(file(HITS), value_column="evalue"))
+    np.testing.assert_allclose(values[:2], [[181, 21, np.nan], [np.nan, np.nan, 0]])
+
+
+def test_comments_name_the_columns_and_the_queries_without_hits(file):
+    fields = "# Fields: bit score, subject acc.ver, query acc.ver, % identity\n"
+    text = f"# BLASTN 2.12.0+\n# Query: p\n# 0 hits found\n# Query: q\n{fields}55\tX\tq\t99.0\n"
+    frame = read_matrix(file(text)).to_frame()
+    assert frame.fillna(0).to_dict() == {"X": {"p": 0, "q": 55}}
+    assert read_matrix(file(text[: text.index("# Fields")])).row_ids == ("p", "q")
+
+
+def test_ids_add_objects_without_hits(file):
+    matrix = read_matrix(file(HITS), ids=["NA", "lonely"])
+    assert matrix.row_ids == matrix.column_ids == ("007", "NA", "r#1", "lonely")
+    matrix = read_matrix(file(hit("q", "X", 50) + hit("q", "Y", 60)), ids=["p"])
+    assert (matrix.row_ids, matrix.column_ids) == (("q", "p"), ("X", "Y"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [hit("a", "b", ""), hit("a", "b", "n/a"), hit("a\t7", "b", 5), hit("", "b", 5), "a\tb\t9\n"],
+)
+def test_a_spoiled_line_is_named(file, line):
+    with pytest.raises(ValueError, match="line 7 is not a hit"):
+        read_matrix(file(f"# note\n{HITS}{line}{HITS}"))
+
+
+def test_a_column_chosen_by_number_is_read_as_in_any_list(file):
+    matrix = read_matrix(file(HITS), value_column=11, repeated="first")
+    assert (matrix.is_sparse, matrix[0, 1]) == (False, 0.01)
+
+
+def test_ratings_of_twelve_columns_are_no_hits(file):
+    values = np.full((11, 11), 3.0)
+    values[:, 1] = 2.5
+    text = "".join(
+        f"o{i}," + ",".join(f"{v:g}" for v in row) + "\n" for i, row in enumerate(values)
+    )
+    np.testing.assert_array_equal(read_matrix(file(text)).values, values)
+
+
+@given(st.lists(st.tuples(*[st.integers(1, 9)] * 3), min_size=1, max_size=40))
+def test_any_hits_equal_a_plain_dictionary(tmp_path_factory, hits):
+    best = {}
+    for query, subject, bits in hits:
+        best[str(query), str(subject)] = max(bits, best.get((str(query), str(subject)), 0))
+    path = tmp_path_factory.getbasetemp() / "hits.m8"
+    path.write_text("".join(hit(*row) for row in hits))
+    assert read_matrix(path).to_frame().stack().dropna().to_dict() == best
+
+
+def test_a_file_of_several_blocks(file):
+    text = "".join(hit(f"q{i // 50}", f"q{i % 4000}", i) for i in range(200_000))
+    matrix = read_matrix(file(text))
+    assert (matrix.values.nnz, matrix.select(["q3999"])[0, 0]) == (200_000, 199_999)
+    with pytest.raises(ValueError, match="line 200001 "):
+        read_matrix(file(text + "cut\n"))

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from similarities import read_objects
+
+ARFF = "% note\n@relation r\n@attribute t0 numeric\n@attribute t1 real\n@attribute {}\n@data\n"
+ROWS = "0.5,1,2\n1.5,?,1\n2.5,3,?\n"
+TS = "#note\n@problemName p\n@classLabel true 1 2\n@data\n0.5,1:2\n1.5,?:1\n2.5,3:?\n"
+
+
+@pytest.mark.parametrize(
+    "text", [ARFF.format("speed {1,2}") + ROWS, ARFF.format("class numeric") + ROWS, TS]
+)
+def test_the_label_is_no_part_of_the_series(file, text):
+    found = read_objects(file(text))
+    assert [series.tolist() for series in found.objects] == [[0.5, 1], [1.5], [2.5, 3]]
+    assert found.labels == ("2", "1", None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@problemName p\n@classLabel true up\n@data\n1,2,3:4,5,6:up\n",
+        "@relation r\n@attribute s relational\n"
+        + "".join(f"@attribute t{i} numeric\n" for i in range(3))
+        + "@end s\n@attribute c {up}\n@data\n'1,2,3\\n4,5,6',up\n",
+    ],
+)
+def test_channels_are_columns(file, text):
+    found = read_objects(file(text))
+    assert (found.objects.tolist(), found.labels) == ([[[1, 4], [2, 5], [3, 6]]], ("up",))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TS.replace(":1\n", "\n"), "line 6 does not end in"),
+        (TS.replace("1.5,?", "?,1.5"), "gap at step 1"),
+        (TS.replace("@data", "@timeStamps true\n@data"), "time stamps"),
+        (TS.replace("@data", "@equalLength true\n@data").replace(",?", ""), "line 7"),
+        (ARFF.format("c {1,2}") + "0.5,1,3\n", "ARFF"),
+        (ARFF.format("c {1,2}") + "0,5,1,2\n", "line 7"),
+        (ARFF.format("c {1,2}"), "empty"),
+    ],
+)
+def test_refusals(file, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_objects(file(text))
+
+
+@pytest.mark.parametrize("name", ["X_train.csv", "X_TRAIN.csv"])
+def test_a_name_alone_makes_no_labels(tmp_path, name):
+    values = np.random.default_rng(0).random((5, 3))
+    np.savetxt(tmp_path / name, values, delimiter=",")
+    found = read_objects(tmp_path / name)
+    assert (found.labels, found.objects.tolist()) == (None, values.tolist())
+
+
+def test_whole_numbers_throughout_need_ucrs_name_or_an_option(file):
+    text = "1\t40\t7\n2\t38\t9\n1\t41\t8\n"
+    assert read_objects(file(text, "Steps_TRAIN.tsv")).labels == ("1", "2", "1")
+    with pytest.raises(ValueError, match="label_column=1 or False"):
+        read_objects(file(text, "X_train.csv"))
+    assert read_objects(file(text), label_column=False).objects.shape == (3, 3)

@@ -1,0 +1,91 @@
+"""Tables whose columns or cells could be taken wrongly."""
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from similarities import read_labels, read_matrix, read_ratings
+
+pytestmark = pytest.mark.filterwarnings("error")
+PAIRS = [("X", "Y", 91.5), ("X", "Z", 82.0), ("Y", "Z", 80.5)]
+
+
+def listed(header, row):
+    return "\n".join([header, *(row.format(*pair) for pair in PAIRS)]).lstrip()
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "missing"),
+    [
+        ("Ref_file\tQuery_file\tANI\tAlign_fraction_ref\tRef_name", "{}\t{}\t{}\t70\tc 1", "far"),
+        ("query_name,query_md5,match_name,match_md5,cosine,jaccard", "{},1f,{},2e,1,{}", "far"),
+        ("Source,Target,Type,Id,Label,Weight", "{},{},Undirected,0,,{}", "far"),
+        ("", "{}\t{}\t{}\t800\t1000", "far"),
+        (" FID1 IID1 FID2 IID2 PI_HAT DST", " f1 {} f2 {} 0.0 {}", None),
+        ("#Query\tSubject\tIdentity\tCoverage", "{}\t{}\t{}\t0.9", None),
+    ],
+    ids=["skani", "sourmash", "Gephi", "FastANI", "PLINK", "pyANI"],
+)
+def test_the_lists_of_known_programs(file, header, row, missing):
+    matrix = read_matrix(file(listed(header, row)))
+    assert (matrix.row_ids, matrix[1, 0], matrix[1, 2]) == (("X", "Y", "Z"), 91.5, 80.5)
+    assert (matrix.kind, matrix.missing) == ("similarity", missing)
+
+
+def test_another_column_of_a_known_list_has_no_kind(file):
+    path = file(listed("Ref_file,Query_file,ANI,gaps", "{},{},99,{}"))
+    matrix = read_matrix(path, value_column="gaps")
+    assert (matrix[0, 1], matrix.kind) == (91.5, "auto")
+
+
+@pytest.mark.parametrize("columns", [("one", "other"), (2, 4)])
+def test_pair_columns(file, columns):
+    path = file(listed("site,one,note,other,score", "s,{},n,{},{}"))
+    assert read_matrix(path, pair_columns=columns).select(["Z"], ["X"])[0, 0] == 82
+    assert read_ratings(path, pair_columns=columns)["b"].tolist() == ["Y", "Z", "Z"]
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [("first,second,odd\n1,2,4\n1,3,4\n2,3,1\n3,4,1\n", "odd"), (listed("", "{} {} {} 7"), 3)],
+)
+def test_a_guessed_column_of_values_is_named(file, text, column):
+    with pytest.warns(UserWarning, match=f"value_column={column!r}"):
+        guessed = read_matrix(file(text))
+    assert guessed[0, 1] == read_matrix(file(text), value_column=column)[0, 1]
+
+
+@pytest.mark.parametrize(
+    "text", ["id,A,B,C\nX,1,2,3\nY,1,3\nZ,3,2,1\n", "W,0\nX,1,0\nY,2,0\nZ,4,5,6,0\n"]
+)
+def test_a_dropped_cell_is_named(file, text):
+    with pytest.warns(UserWarning, match="line 3 has 2 cells"):
+        read_matrix(file(text))
+
+
+def test_labels_in_merged_cells(tmp_path):
+    index = pd.MultiIndex.from_arrays([list("uuuvv"), list("ABCDE")], names=["label", "id"])
+    pd.DataFrame(1.5, index, list("ABCDE")).to_excel(path := tmp_path / "m.xlsx")
+    assert read_labels(path).to_dict() == dict(zip("ABCDE", "uuuvv", strict=True))
+    assert read_matrix(path).shape == (5, 5)
+
+
+def test_a_formatted_cell_far_away_is_no_part_of_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [0, 1, 2], [1, 0, 3], [2, 3, 0]:
+        book.active.append([value / 2 for value in row])
+    book.active["XFD10000"].number_format = "0.00"
+    book.save(tmp_path / "m.xlsx")
+    assert read_matrix(tmp_path / "m.xlsx").values[2].tolist() == [1, 1.5, 0]
+
+
+def test_a_column_of_names_called_label_is_a_question(file):
+    path = file("Id,Label,community\n" + "".join(f"n{i},Node {i},{i % 2}\n" for i in range(6)))
+    with pytest.raises(ValueError, match="column one of 'Label', 'community'"):
+        read_labels(path)
+    assert read_labels(path, column="community").tolist() == list("010101")
+
+
+def test_a_whole_number_is_one_class_however_it_is_spelled(file):
+    labels = read_labels(file("id,label\nA,2\nB,2.0\nC,2.00e+00\nD,+1\nE,02\nF,1.10\nG,1.1\n"))
+    assert labels.tolist() == ["2", "2", "2", "+1", "02", "1.10", "1.1"]
