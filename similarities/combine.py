@@ -47,6 +47,10 @@ class _Combination(Measure):
         return all(part.compiled for part in self._parts().values())
 
     @property
+    def on_images(self) -> bool:  # type: ignore[override]
+        return any(part.on_images for part in self._parts().values())
+
+    @property
     def tile_pairs(self) -> int:  # type: ignore[override]
         return min(part.tile_pairs for part in self._parts().values())
 
@@ -350,6 +354,8 @@ class Transformed(_Wrapper):
     function : callable
         Takes one object and returns what the measure compares.
     """
+
+    on_images = False  # the function sees the objects, and may expect them in gray
 
     def __init__(self, measure: Any, function: Callable[[Any], Any]) -> None:
         self.measure = measure

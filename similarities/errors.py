@@ -9,10 +9,13 @@ spells it as a flag, so no message is ever rewritten::
 import sys
 import warnings
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from types import FrameType
 
 # A warning points at the first frame outside of these packages.
 _LIBRARIES = {"simsvc", "similarities", "sklearn", "joblib", "contextlib", "functools"}
+# On a helper thread, the calling frame of the thread that started it.
+thread_origin = ContextVar[FrameType]("thread_origin")
 
 
 class Option:
@@ -77,11 +80,23 @@ class InputWarning(Message, UserWarning):
 
 def warn(*parts: object, category: type[Warning] = InputWarning) -> None:
     """Issue a warning that points at the line which called into the library."""
-    level = 2
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(category(*parts), stacklevel=level)
+    frame = calling_frame()
+    warnings.warn_explicit(
+        category(*parts),
+        category,
+        frame.f_code.co_filename,
+        frame.f_lineno or 0,
+        frame.f_globals.get("__name__", "<string>"),
+        frame.f_globals.setdefault("__warningregistry__", {}),
+    )
+
+
+def calling_frame() -> FrameType:
+    """The frame that called into the library, also when this runs on one of its threads."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    return thread_origin.get(frame) if frame.f_globals.get("__name__") == "threading" else frame
 
 
 def alternatives(words: Iterable[str]) -> str:

@@ -34,6 +34,8 @@ class Measure(BaseEstimator):
         Promises that ``block`` releases the GIL, so that threads serve instead of processes.
     on_vectors : bool
         Whether the objects are rows of finite numbers, to be checked as scikit-learn checks them.
+    on_images : bool
+        Whether the measure takes images as they are, so that a folder is read for it in color.
     on_ids : bool
         Whether the objects are only names of stored values, among which NaN is a missing pair.
     tile_pairs : int
@@ -46,6 +48,7 @@ class Measure(BaseEstimator):
     psd: bool = False
     compiled: bool = False
     on_vectors: bool = False
+    on_images: bool = False
     on_ids: bool = False
     tile_pairs: int = 2**15
 
@@ -125,6 +128,11 @@ class Measure(BaseEstimator):
         """Whether ``block`` is a loop over ``pair``, so that a tile may have any shape."""
         return type(self).block is Measure.block
 
+    @property
+    def _plain_function(self) -> Callable[[Any, Any], float] | None:
+        """A function that gives the same values without this object, if there is one."""
+        return None
+
     # scikit-learn's versions of the rest fail unless __init__ stores each argument unchanged.
 
     @classmethod
@@ -188,6 +196,10 @@ class Function(Measure):
 
     def pair(self, a: Any, b: Any) -> float:
         return self.function(a, b)
+
+    @property
+    def _plain_function(self) -> Callable[[Any, Any], float] | None:
+        return self.function if self._by_pairs and type(self).pair is Function.pair else None
 
 
 def _defaults(cls: type[Measure]) -> dict[str, Any]:

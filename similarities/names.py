@@ -3,10 +3,13 @@
 import difflib
 import importlib
 import inspect
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from similarities.errors import InputError
 from similarities.measure import Function, Measure
+
+MeasureLike: TypeAlias = Measure | str | Callable[[Any, Any], float]
 
 # Each of our measures and combinations, with its module, which is imported on first use.
 MEASURES = {
@@ -34,7 +37,7 @@ def measure_class(name: str) -> type[Measure]:
     return getattr(importlib.import_module(f".{MEASURES[name]}", __package__), name)
 
 
-def as_measure(measure: Any) -> Measure:
+def as_measure(measure: MeasureLike) -> Measure:
     """Return a measure, the name of one or a function ``f(a, b)`` as a :class:`Measure`.
 
     Names ignore case, spaces, hyphens and underscores. Ours go before SciPy's metrics.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from similarities.engine.blocks import prepare
+from similarities.engine import prepare
 from similarities.errors import InputError
 from similarities.fit_once import MARK, is_settled, settled
 from similarities.matrix import KINDS

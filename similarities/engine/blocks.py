@@ -1,7 +1,7 @@
 """Computing blocks of a matrix: tile by tile, on threads, processes or a cluster."""
 
 import functools
-import reprlib
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import closing, nullcontext
@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from similarities.comparing import Block, PairError, compare_each, evaluate
+from similarities.comparing import PairError, compare_each, evaluate
+from similarities.engine.cache import Cache, OnTile
 from similarities.engine.output import Output
+from similarities.engine.prepared import PreparedObjects, explain
 from similarities.engine.tiles import Index, Plan, Tile, as_key, compact
-from similarities.errors import InputError
-from similarities.measure import Function, Measure
-from similarities.names import as_measure
-from similarities.objects import as_objects, object_array
+from similarities.errors import InputError, Option
+from similarities.names import MeasureLike
+from similarities.objects import Objects
 from similarities.runtime import cluster, processes
 from similarities.runtime.parallel import (
     blas,
@@ -34,36 +35,46 @@ PROBE_SECONDS = 0.03
 # scikit-learn, which a plain function does not need.
 START_SECONDS = {"function": 0.5, "measure": 1.5}
 
-OnTile = Callable[[Tile, np.ndarray], None]
-
 
 class Blocks:
     """Prepares the objects once, then serves any block of the matrix ``A`` × ``B``.
 
-    The measure is fitted on the columns, and kept as ``measure``. Rows and columns are slices,
-    positions or masks. One instance may be called from several threads.
+    The measure is fitted on the columns, and kept as ``measure``. ``A`` and ``B`` may be
+    :class:`PreparedObjects`. Rows and columns are slices, positions or masks. The other arguments
+    are those of ``pairwise``. One instance may be called from several threads.
     """
 
     def __init__(
         self,
-        measure: Any,
-        A: Any,
-        B: Any = None,
+        measure: MeasureLike,
+        A: Objects,
+        B: Objects | None = None,
         n_jobs: int | None = -1,
         allow_nan: bool = False,
         progress: bool = False,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
-        rows = as_objects(A)
-        columns = rows if B is None or B is A else as_objects(B)
-        self.measure = as_measure(measure).fit(columns)
+        square = B is None or B is A
+        columns = PreparedObjects.of(measure, A if B is None else B)
+        rows = columns if square else columns.like(A)
+        self.measure = columns.fitted
         self.shape = len(rows), len(columns)
         self.n_jobs, self.allow_nan, self.progress = n_jobs, allow_nan, progress
         self._objects = rows, columns
-        self._mirrored = columns is rows and self.measure.symmetric
-        prepared = prepare(self.measure, rows)
-        self._prepared = prepared, prepared if columns is rows else prepare(self.measure, columns)
-        self._shipment = cluster.Shipment(
-            (_block_function(self.measure), self.measure._by_pairs, allow_nan, *self._prepared)
+        self._mirrored = square and self.measure.symmetric
+        self._cache = None if cache is None else Cache(cache, self.measure, rows, columns)
+        self._shipment: cluster.Shipment | None = None
+        if cache is None:  # which may hold every value, and then nothing need be prepared
+            self._shipment = self._prepare()
+
+    def _prepare(self) -> cluster.Shipment:
+        """The arguments that ``evaluate`` takes for every tile."""
+        measure, (rows, columns) = self.measure, self._objects
+        # Without the Measure, workers need not import scikit-learn.
+        function = measure._plain_function
+        block = measure.block if function is None else functools.partial(compare_each, function)
+        return cluster.Shipment(
+            (block, measure._by_pairs, self.allow_nan, rows.prepared, columns.prepared)
         )
 
     def __call__(
@@ -82,21 +93,34 @@ class Blocks:
         return np.ascontiguousarray(values.T)
 
     def fill(
+        self, output: Output, rows: Index, columns: Index, *, backward: bool = False
+    ) -> np.ndarray:
+        """Fill ``output`` from the cache and by computing. If ``backward``, ``B`` has the rows."""
+        mirrored = self._mirrored and _same(rows, columns)
+        compute = functools.partial(self._compute, output, rows, columns, backward, mirrored)
+        if self._cache is None or 0 in output.shape:
+            compute()
+        else:
+            keys = self._cache.keys[::-1] if backward else self._cache.keys
+            wanted = keys[0][as_key(rows)], keys[1][as_key(columns)]
+            self._cache.fill(output, *wanted, mirrored, self.allow_nan, compute)
+        return output.array()
+
+    def _compute(
         self,
         output: Output,
         rows: Index,
         columns: Index,
-        *,
-        backward: bool = False,
+        backward: bool,
+        mirrored: bool,
         known: np.ndarray | None = None,
         on_tile: OnTile | None = None,
-    ) -> np.ndarray:
+    ) -> None:
         """Compute the cells of ``output`` that are not ``known``, and tell ``on_tile`` of each."""
-        mirrored = self._mirrored and _same(rows, columns)
+        shipment = self._shipment = self._shipment or self._prepare()
         whole = Tile(range(len(rows)), range(len(columns)), mirrored)
         plan = Plan(whole, self._tile_size(whole), self.measure._by_pairs, known)
-        label = type(self.measure).__name__
-        progress = Progress(label, plan.remaining, self.progress and not is_nested())
+        progress = Progress(type(self.measure).__name__, plan.remaining, "pairs", self.progress)
 
         def task(tile: Tile) -> tuple[Any, ...]:
             return backward, _take(rows, tile.rows), _take(columns, tile.columns), tile.triangle
@@ -111,25 +135,32 @@ class Blocks:
 
         try:
             # The last bit of a BLAS result can depend on its number of threads.
-            with closing(progress), blas.limited(1) if self.measure.compiled else nullcontext():
-                self._run(plan, task, accept)
+            with progress, blas.limited(1) if self.measure.compiled else nullcontext():
+                self._run(shipment, plan, task, accept)
         except PairError as error:
             objects = self._objects[::-1] if backward else self._objects
             raise explain(error, self.measure, *objects) from error.__cause__
         except BrokenExecutor as error:
             raise InputError(
                 f"A process crashed or ran out of memory while computing {self.measure!r}. "
-                "Run with n_jobs=1 to find the cause."
+                "Run with ",
+                Option("n_jobs", 1),
+                " to find the cause.",
             ) from error
-        return output.array()
 
     def _tile_size(self, whole: Tile) -> int:
         # Not a function of n_jobs, since a tile's shape can change the last bit of a BLAS result.
         largest = self.measure.tile_pairs
         return min(largest, max(1, largest // 32, whole.pairs // (4 * cpu_count())))
 
-    def _run(self, plan: Plan, task: Callable[[Tile], Any], accept: Callable[..., None]) -> None:
-        block, by_pairs, allow_nan, A, B = shared = self._shipment.values
+    def _run(
+        self,
+        shipment: cluster.Shipment,
+        plan: Plan,
+        task: Callable[[Tile], Any],
+        accept: Callable[..., None],
+    ) -> None:
+        block, by_pairs, allow_nan, A, B = shared = shipment.values
 
         def compute(tile: Tile) -> float:
             result = evaluate(block, by_pairs, allow_nan, A, B, task(tile))
@@ -143,7 +174,7 @@ class Blocks:
         client = dask_client(self.n_jobs)
         if client is not None and plan.remaining > plan.size:
             plan.workers = cluster.cluster_threads(client)
-            results = cluster.stream(client, evaluate, tasks(), self._shipment)
+            results = cluster.stream(client, evaluate, tasks(), shipment)
         elif self.measure.compiled and not plan.adaptive:
             map_threads(compute, list(plan), self.n_jobs)
             return
@@ -154,7 +185,7 @@ class Blocks:
                     plan.workers = workers
                     map_threads(compute, list(plan), workers)
                 return
-            start = START_SECONDS["function" if type(self.measure) is Function else "measure"]
+            start = START_SECONDS["measure" if self.measure._plain_function is None else "function"]
             if not self._run_until_slow(plan, compute, 1 if is_nested() else workers, start):
                 return
             plan.workers = workers
@@ -179,59 +210,6 @@ class Blocks:
             if seconds > PROBE_SECONDS and saving > start_seconds:
                 return True
         return False
-
-
-def prepare(measure: Measure, objects: np.ndarray) -> Any:
-    """``measure.prepare``, with a failure traced to the measure and, if possible, the object."""
-    if len(objects) == 0:
-        return objects
-    try:
-        prepared = measure.prepare(objects)
-    except (ValueError, MemoryError) as error:
-        if isinstance(error, PairError):
-            raise explain(error, measure, objects, objects) from error.__cause__
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{measure!r} could not prepare {_unprepared(measure, objects)}: "
-            f"{type(error).__name__}: {error}. Correct the objects or the measure."
-        ) from error
-    if not hasattr(prepared, "__len__") or len(prepared) != len(objects):
-        raise InputError(f"prepare() of {measure!r} must return one item for each object.")
-    if isinstance(prepared, list):  # a list does not take an array of positions
-        return object_array(prepared)
-    return prepared
-
-
-def _unprepared(measure: Measure, objects: np.ndarray) -> str:
-    for index in range(len(objects)):
-        try:
-            measure.prepare(objects[index : index + 1])
-        except Exception:
-            return f"object {index} ({_describe(objects[index])})"
-    return "the objects"
-
-
-def explain(error: PairError, measure: Measure, rows: Any, columns: Any) -> InputError:
-    """The error for the user: the measure, the pair and what happened."""
-    i, j, what = error.args
-    return InputError(
-        f"{measure!r} failed for objects {i} and {j} ({_describe(rows[i])} and "
-        f"{_describe(columns[j])}): it {what}. Correct these objects, or make the measure "
-        "return a finite number for them."
-    )
-
-
-def _describe(item: Any) -> str:
-    if isinstance(item, np.ndarray) and item.size > 4:
-        return f"an array of shape {item.shape}"
-    return reprlib.repr(item.tolist() if isinstance(item, np.ndarray | np.generic) else item)
-
-
-def _block_function(measure: Measure) -> Block:
-    if type(measure) is Function:  # without the Measure, workers need not import scikit-learn
-        return functools.partial(compare_each, measure.function)
-    return measure.block
 
 
 def _as_index(key: Any, n: int) -> Index:

@@ -4,10 +4,10 @@ Values are filed under digests of the measure and of each object, never under po
 written once and atomically, so runs may share a folder. docs/engine.md describes the format.
 """
 
+import os
 import threading
 import time
 import uuid
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -17,11 +17,11 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from similarities.engine.blocks import Blocks
 from similarities.engine.fingerprint import DIGEST_BYTES, Fingerprinter
 from similarities.engine.output import Output, require_disk, reserve
+from similarities.engine.prepared import PreparedObjects
 from similarities.engine.tiles import LANES, Tile, as_key, cells, compact
-from similarities.errors import InputError
+from similarities.errors import InputError, Option, warn
 from similarities.measure import Measure
 from similarities.runtime.atomic import atomic_path
 
@@ -32,37 +32,44 @@ FLUSH_SECONDS = (0.5, 60.0)
 FLUSH_BYTES = 2**26
 
 
-def fill_through_cache(
-    root: Path,
-    output: Output,
-    measure: Measure,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    allow_nan: bool,
-    make_blocks: Callable[[Measure], Blocks],
-) -> np.ndarray:
-    """Read what the folder holds for the fitted measure; compute and add the rest."""
-    fingerprint = Fingerprinter()
-    with _identifying(f"{measure!r}", "Define cache_key() in a Measure to say what matters"):
-        folder = root / fingerprint(measure).hex()
-    row_keys = _object_keys(rows, fingerprint)
-    column_keys = row_keys if columns is rows else _object_keys(columns, fingerprint)
-    _open_folder(root, folder, measure)
-    mirrored = columns is rows and measure.symmetric
+OnTile = Callable[[Tile, np.ndarray], None]
 
-    with _empty_mask(output, folder) as known:
-        _load(folder, output, known, row_keys, column_keys, mirrored, allow_nan)
-        missing = known.size - int(np.count_nonzero(known))
-        if missing == 0:
-            return output.array()
-        require_disk(folder, 4 * missing // (2 if mirrored else 1))
-        writer = _Writer(folder, row_keys, column_keys, mirrored)
-        try:
-            return make_blocks(measure).fill(
-                output, range(len(rows)), range(len(columns)), known=known, on_tile=writer.add
-            )
-        finally:
-            writer.flush()
+
+class Cache:
+    """The subfolder of one fitted measure, and the ``keys`` of a matrix's rows and columns."""
+
+    def __init__(
+        self, root: str | os.PathLike[str], measure: Measure, *sides: PreparedObjects
+    ) -> None:
+        fingerprint = Fingerprinter()
+        with _identifying(f"{measure!r}", "Define cache_key() in a Measure to say what matters"):
+            self.folder = Path(root).expanduser() / fingerprint(measure).hex()
+        self.keys: list[np.ndarray] = []
+        for side in sides:
+            if side.digests is None:
+                side.digests = _object_keys(side.objects, fingerprint)
+            self.keys.append(side.digests)
+        _open_folder(self.folder.parent, self.folder, measure)
+
+    def fill(
+        self,
+        output: Output,
+        row_keys: np.ndarray,
+        column_keys: np.ndarray,
+        mirrored: bool,
+        allow_nan: bool,
+        compute: Callable[[np.ndarray, OnTile], None],
+    ) -> None:
+        """Read what the folder holds, and store what ``compute(known, on_tile)`` adds."""
+        with _empty_mask(output, self.folder) as known:
+            _load(self.folder, output, known, row_keys, column_keys, mirrored, allow_nan)
+            if missing := known.size - int(np.count_nonzero(known)):
+                require_disk(self.folder, 4 * missing // (2 if mirrored else 1))
+                writer = _Writer(self.folder, row_keys, column_keys, mirrored)
+                try:
+                    compute(known, writer.add)
+                finally:
+                    writer.flush()
 
 
 @contextmanager
@@ -71,7 +78,9 @@ def _identifying(what: str, remedy: str) -> Iterator[None]:
         yield
     except Exception as error:  # a user's __reduce__ can raise anything
         raise InputError(
-            f"The cache cannot identify {what}: {error}. {remedy}, or leave out cache."
+            f"The cache cannot identify {what}: {error}. {remedy}, or leave out ",
+            Option("cache"),
+            ".",
         ) from error
 
 
@@ -183,6 +192,9 @@ def _load(
     """Copy each stored value whose two objects are wanted, and mark it as known."""
     row_of, column_of = _finder(row_keys), _finder(column_keys)
 
+    def wanted(rows: np.ndarray, columns: np.ndarray) -> bool:
+        return row_of(rows).max() >= 0 and column_of(columns).max() >= 0
+
     def place(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
         i, j = row_of(rows), column_of(columns)
         if i.max() < 0 or j.max() < 0:
@@ -195,7 +207,7 @@ def _load(
         known[where] = True if allow_nan else ~np.isnan(values)
 
     for path in sorted(folder.glob("[!.]*.npz")):
-        for rows, columns, values, both_ways in _stored_tiles(path):
+        for rows, columns, values, both_ways in _stored_tiles(path, wanted):
             place(rows, columns, values)
             if both_ways or mirrored:
                 place(columns, rows, values.T)
@@ -218,17 +230,18 @@ def _finder(keys: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return lambda wanted: np.array([positions.get(key, -1) for key in wanted.tolist()])
 
 
-def _stored_tiles(path: Path) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
+def _stored_tiles(
+    path: Path, wanted: Callable[[np.ndarray, np.ndarray], bool]
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
+    """The tiles of one file. Its values are not even read unless its keys are ``wanted``."""
     try:
         with path.open("rb") as file, np.load(file) as archive:  # zipfile verifies the checksums
-            shapes, rows, columns, values, mirrored = (
-                archive[name] for name in ("shapes", "rows", "columns", "values", "mirrored")
-            )
+            rows, columns = archive["rows"], archive["columns"]
+            if not (wanted(rows, columns) or wanted(columns, rows)):
+                return
+            shapes, values, mirrored = (archive[name] for name in ("shapes", "values", "mirrored"))
     except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
-        warnings.warn(
-            f"The cache file {path} is damaged ({error}), so its values are not used. Delete it.",
-            stacklevel=6,
-        )
+        warn(f"The cache file {path} is damaged ({error}), so its values are not used. Delete it.")
         return
     for n, m in shapes:
         yield rows[:n], columns[:m], values[: n * m].reshape(n, m), bool(mirrored)

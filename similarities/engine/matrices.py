@@ -2,24 +2,23 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from similarities.comparing import PairError, refuse_non_finite
-from similarities.engine.blocks import Blocks, explain, prepare
-from similarities.engine.cache import fill_through_cache
+from similarities.engine.blocks import Blocks
 from similarities.engine.output import Output
-from similarities.names import as_measure
-from similarities.objects import as_objects
+from similarities.engine.prepared import PreparedObjects, explain
+from similarities.names import MeasureLike, as_measure
+from similarities.objects import Objects
 from similarities.runtime.atomic import atomic_path
 from similarities.runtime.parallel import count_workers, map_threads
 
 
 def pairwise(
-    measure: Any,
-    A: Any,
-    B: Any = None,
+    measure: MeasureLike,
+    A: Objects,
+    B: Objects | None = None,
     n_jobs: int | None = -1,
     *,
     allow_nan: bool = False,
@@ -37,18 +36,18 @@ def pairwise(
     A, B : collections
         The objects of the rows and of the columns. Without ``B``, both are ``A``, and a symmetric
         measure computes only half of the matrix.
-    n_jobs : int
+    n_jobs : int, default=-1
         Cores to use; -1 is all of them. Compiled measures run on threads, and Python code on
         processes if it proves slow. Under ``joblib.parallel_config(backend="dask")`` both run on
         the cluster.
-    allow_nan : bool
+    allow_nan : bool, default=False
         Whether NaN is passed on as a missing value, instead of refused. Infinity is always refused.
     out : array or path, optional
         An array or memory map to fill, or the name of a ``.npy`` file to write and map.
     cache : path, optional
         A folder that keeps values as they are computed. A later call with the same measure
         computes only the pairs that are not there.
-    progress : bool
+    progress : bool, default=True
         Whether work that lasts more than two seconds shows a progress bar.
 
     Returns
@@ -62,46 +61,41 @@ def pairwise(
         If the measure fails on a pair, or the matrix cannot fit in memory.
     OSError
         If the disk of ``out`` or ``cache`` is full.
+
+    Examples
+    --------
+    >>> pairwise("levenshtein", ["kitten", "mitten"], ["sitting", "kitten"])
+    array([[3., 0.],
+           [3., 1.]])
     """
-    measure = as_measure(measure)
-    count_workers(n_jobs)  # refuses a bad n_jobs before any work
-    rows = as_objects(A)
-    columns = rows if B is None or B is A else as_objects(B)
+    # Bad arguments are refused before any work.
+    as_measure(measure)
+    count_workers(n_jobs)
+    rows = PreparedObjects.of(measure, A)
+    columns = rows if B is None or B is A else PreparedObjects.of(measure, B)
     shape = len(rows), len(columns)
 
-    def fill(output: Output) -> np.ndarray:
-        if 0 in shape:
-            return output.array()
-        if cache is not None:
-            return fill_through_cache(
-                Path(cache).expanduser(),
-                output,
-                measure.fit(columns),
-                rows,
-                columns,
-                allow_nan,
-                lambda fitted: Blocks(fitted, rows, columns, n_jobs, allow_nan, progress),
-            )
-        blocks = Blocks(measure, rows, columns, n_jobs, allow_nan, progress)
-        return blocks.fill(output, range(shape[0]), range(shape[1]))
+    def fill(output: Output) -> None:
+        if 0 not in shape:
+            blocks = Blocks(measure, rows, columns, n_jobs, allow_nan, progress, cache)
+            blocks.fill(output, range(shape[0]), range(shape[1]))
 
     if not isinstance(out, str | os.PathLike):
-        return fill(Output(shape, out))
-    path = Path(out).expanduser()
-    with atomic_path(path) as temporary:
-        fill(Output(shape, path=temporary)).flush()  # type: ignore[attr-defined]
-    return np.load(path, mmap_mode="r+")
+        fill(output := Output(shape, out))
+        return output.array()
+    with atomic_path(out) as temporary, Output.mapped(shape, temporary) as output:
+        fill(output)
+    return np.load(Path(out).expanduser(), mmap_mode="r+")
 
 
 def diagonal(
-    measure: Any, objects: Any, n_jobs: int | None = -1, allow_nan: bool = False
+    measure: MeasureLike, objects: Objects, n_jobs: int | None = -1, allow_nan: bool = False
 ) -> np.ndarray:
     """Compare each object with itself. Open parameters are fitted on these objects."""
-    objects = as_objects(objects)
+    objects = PreparedObjects.of(measure, objects)
     if len(objects) == 0:
         return np.empty(0)
-    fitted = as_measure(measure).fit(objects)
-    prepared = prepare(fitted, objects)
+    fitted, prepared = objects.fitted, objects.prepared
     step = 1024
 
     def compute(start: int) -> np.ndarray:

@@ -4,14 +4,17 @@ import errno
 import os
 import shutil
 import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from similarities.engine.tiles import LANES, Index, cells
-from similarities.errors import InputError
-from similarities.runtime.memory import machine_memory
+from similarities.errors import InputError, Wording
+from similarities.runtime.memory import require_memory
 
 
 class Output:
@@ -34,6 +37,22 @@ class Output:
         self._lock = threading.Lock()
         if array is None:
             self._check_room(np.dtype(np.float32))
+
+    @classmethod
+    @contextmanager
+    def mapped(cls, shape: tuple[int, int], path: Path) -> Iterator["Output"]:
+        """A ``.npy`` file, unmapped at the end: Windows cannot rename or delete a mapped file."""
+        output = cls(shape, path=path)
+        try:
+            yield output
+            output.array().flush()  # type: ignore[attr-defined]
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # their variables may hold the map
+            raise
+        finally:
+            with output._lock:
+                # A thread that outlives Ctrl-C fails on this, and does not make the file anew.
+                output._array = np.empty((0, 0))
 
     def array(self, dtype: Any = np.float64) -> np.ndarray:
         """The matrix; of this type if it does not exist yet."""
@@ -60,15 +79,13 @@ class Output:
         return array
 
     def _check_room(self, dtype: np.dtype) -> None:
-        size = self.shape[0] * self.shape[1] * dtype.itemsize
         if self.path is not None:
-            require_disk(self.path.parent, size)
-        elif size > (memory := machine_memory()):
-            raise InputError(
-                f"A matrix of {self.shape[0]:,} × {self.shape[1]:,} needs at least "
-                f"{size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB. Write it to "
-                "disk with pairwise(..., out='matrix.npy'), or compare with fewer objects."
+            require_disk(self.path.parent, self.shape[0] * self.shape[1] * dtype.itemsize)
+        else:
+            remedy = Wording(
+                "Write it to disk with pairwise(..., out='matrix.npy'), or compare", "Compare"
             )
+            require_memory(self.shape, dtype.itemsize, remedy, " with fewer objects.")
 
 
 def reserve(file: IO[bytes], size: int) -> None:

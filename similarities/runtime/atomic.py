@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from similarities.errors import InputError
@@ -21,6 +21,14 @@ def writable(path: str | os.PathLike[str]) -> Path:
     for place in (target.parent, target):
         if place.exists() and not os.access(place, os.W_OK):
             raise InputError(f"Cannot write {path}: {place} is read-only. Choose another place.")
+    try:
+        if target.exists():
+            os.replace(target, target)  # does nothing, but fails on Windows if the file is in use
+    except PermissionError:
+        raise InputError(
+            f"Cannot write {path}: it is in use, by another program or by an array that maps it. "
+            "Close it there, or del the array, or give another name."
+        ) from None
     return target
 
 
@@ -37,4 +45,5 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             shutil.copymode(target, temporary)
         temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(PermissionError):  # on Windows, a thread that outlives Ctrl-C may hold it
+            temporary.unlink(missing_ok=True)

@@ -26,7 +26,9 @@ class Shipment:
         """The values on the cluster, sent now unless they are there."""
         if self._future is None or self._future.client is not client or self.lost:
             try:
-                client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+                if not client.nthreads():  # an adaptive cluster grows only for a waiting task
+                    probe = client.submit(int, pure=False)
+                    probe.result(timeout=WORKER_WAIT_SECONDS)
             except TimeoutError:
                 raise TimeoutError(
                     f"The Dask cluster had no worker for {WORKER_WAIT_SECONDS} s. Start one."

@@ -5,7 +5,7 @@ import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,7 +14,8 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
-from similarities.errors import InputError
+from similarities.errors import InputError, Option, calling_frame, thread_origin
+from similarities.runtime.cluster import Shipment, on_worker, stream
 
 R = TypeVar("R")
 
@@ -46,8 +47,6 @@ def map_tasks(
     client = dask_client(n_jobs) if len(tasks) > 1 else None
     if client is None:
         return map_threads(function, tasks, n_jobs, shared)
-    from similarities.runtime.cluster import Shipment, stream
-
     results = dict(stream(client, function, enumerate(tasks), Shipment(shared)))
     return [results[index] for index in range(len(tasks))]
 
@@ -70,13 +69,14 @@ def map_threads(
         return results
 
     outer = _enclosing.get()
-    interrupted = threading.Event()
+    interrupted, origin = threading.Event(), calling_frame()
     inner = _Enclosing(threads // workers, (*(outer.stops if outer else ()), interrupted))
     pending, lock = enumerate(tasks), threading.Lock()
     failures: dict[int, BaseException] = {}
 
     def work(caught: type[BaseException]) -> None:
         _enclosing.set(inner)
+        thread_origin.set(origin)
         while not failures:
             with lock:
                 index, task = next(pending, (-1, None))
@@ -121,7 +121,9 @@ def count_workers(n_jobs: int | None) -> int:
     if n_jobs is None:
         n_jobs = get_active_backend()[1] or 1
     if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
-        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all of them.")
+        raise InputError(
+            Option("n_jobs"), f" is {n_jobs!r}. Give a number of cores, or -1 for all of them."
+        )
     wanted = int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + int(n_jobs))
     if enclosing := _enclosing.get():
         return min(wanted, enclosing.threads)
@@ -132,11 +134,7 @@ def is_nested() -> bool:
     """Whether this is a task of a parallel call: ours, joblib's or Dask's."""
     if _enclosing.get() or get_active_backend()[0].nesting_level:
         return True
-    if "distributed" in sys.modules:
-        from similarities.runtime.cluster import on_worker
-
-        return on_worker()
-    return False
+    return "distributed" in sys.modules and on_worker()
 
 
 def dask_client(n_jobs: int | None) -> Any:
@@ -157,7 +155,7 @@ class _BlasLimit:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._restore = ExitStack()
+        self._before: list[tuple[Any, int]] = []
 
     @functools.cached_property
     def _libraries(self) -> ThreadpoolController:
@@ -165,14 +163,20 @@ class _BlasLimit:
 
         return ThreadpoolController().select(user_api="blas")
 
+    def _set(self, counts: list[tuple[Any, int]]) -> None:
+        # Since threadpoolctl 3.8, the thread that sets a limit shuts out all others until it
+        # leaves a ``with``. This one covers no library, so it does nothing else.
+        with self._libraries.select(user_api=[]).limit():
+            for library, threads in counts:
+                library.set_num_threads(threads)
+
     @contextmanager
     def limited(self, threads: int) -> Iterator[None]:
         with self._lock:
             if self._users == 0:
-                for library in self._libraries.lib_controllers:
-                    if (before := library.num_threads) > threads:
-                        library.set_num_threads(threads)
-                        self._restore.callback(library.set_num_threads, before)
+                libraries = self._libraries.lib_controllers
+                self._before = [(lib, n) for lib in libraries if (n := lib.num_threads) > threads]
+                self._set([(library, threads) for library, _ in self._before])
             self._users += 1
         try:
             yield
@@ -180,7 +184,7 @@ class _BlasLimit:
             with self._lock:
                 self._users -= 1
                 if self._users == 0:
-                    self._restore.close()
+                    self._set(self._before)
 
 
 blas = _BlasLimit()

@@ -64,7 +64,12 @@ def _readonly(array: np.ndarray) -> np.ndarray:
     return view
 
 
-@jit(fastmath=REORDER)
+def _is_small(values: np.ndarray, X: np.ndarray, *_: np.ndarray) -> bool:
+    """Whether plain Python takes about a millisecond, where compiling would take a second."""
+    return max(*values.shape, X.shape[1]) <= 32
+
+
+@jit(_is_small, fastmath=REORDER)
 def _finish(
     values: np.ndarray,
     X: np.ndarray,

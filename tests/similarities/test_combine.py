@@ -113,3 +113,10 @@ def test_a_transform_runs_once_for_each_object_and_scales_follow_it():
 def test_bad_combinations_are_explained(measure, message):
     with pytest.raises(ValueError, match=message):
         pairwise(measure, X)
+
+
+def test_a_combination_takes_images_if_a_part_sees_them_as_they_are():
+    on_images = Gaussian()
+    on_images.on_images = True
+    assert Scaled(on_images + Gaussian()).on_images
+    assert not (Gaussian() + Transformed(on_images, np.ravel)).on_images

@@ -104,3 +104,20 @@ def test_killed_workers_change_no_bit(client, tmp_path, everyone):
     values = pairwise(deadly, range(24))
     assert (tmp_path / "killed").exists()
     assert_array_equal(values, [[np.sin(a * 0.1 + b) for b in range(24)] for a in range(24)])
+
+
+def test_an_adaptive_cluster_without_workers_scales_up():
+    empty = distributed.LocalCluster(
+        n_workers=0,
+        threads_per_worker=1,
+        processes=True,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        host="127.0.0.1",
+        silence_logs=50,
+    )
+    with empty, distributed.Client(empty, set_as_default=False) as client:
+        empty.adapt(minimum=0, maximum=1, interval="200ms", wait_count=20)
+        with joblib.parallel_config(backend="dask", client=client):
+            assert map_tasks(abs, [-1, -2, -3], -1) == [1, 2, 3]
+        assert len(client.nthreads()) == 1

@@ -209,6 +209,7 @@ def test_a_matrix_too_large_is_refused_before_any_work(tmp_path):
 
 
 def test_progress_shows_only_on_long_work(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "LINE_SECONDS", -1)
     monkeypatch.setattr(progress, "DELAY_SECONDS", 60)
     pairwise(max, range(9))
     monkeypatch.setattr(progress, "DELAY_SECONDS", -1)
@@ -216,6 +217,37 @@ def test_progress_shows_only_on_long_work(capsys, monkeypatch):
     assert capsys.readouterr().err == ""
     pairwise(max, range(9))
     assert re.search(r"/81.* pairs", capsys.readouterr().err)
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's list of maps")
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_mapped_file_is_never_replaced_or_deleted(cached, tmp_path, monkeypatch):
+    def as_on_windows(operation):
+        def guarded(*paths, **options):
+            if any(str(path) in Path("/proc/self/maps").read_text() for path in paths):
+                raise PermissionError("The file is in use")
+            return operation(*paths, **options)
+
+        return guarded
+
+    def interrupted(a, b):
+        if a == 8:
+            raise KeyboardInterrupt
+        return a
+
+    for owner, name in (os, "replace"), (Path, "unlink"):
+        monkeypatch.setattr(owner, name, as_on_windows(getattr(owner, name)))
+    (folder := tmp_path / "out").mkdir()
+    options = {"out": folder / "m.npy", "cache": tmp_path / "cache" if cached else None}
+    first = pairwise(max, range(9), **options)
+    with pytest.raises(ValueError, match=r"in use.* del the array"):
+        pairwise(min, range(9), **options)
+    assert first[0, 8] == 8
+    del first
+    with pytest.raises(KeyboardInterrupt):
+        pairwise(interrupted, range(9), n_jobs=1, **options)
+    assert os.listdir(folder) == ["m.npy"]
+    assert pairwise(min, range(9), **options)[0, 8] == 0
 
 
 def test_quick_functions_stay_in_this_process():

@@ -187,7 +187,10 @@ TABLE = pd.DataFrame({"a": ["x", "x"], "b": ["y", "z"], "value": [1.0, 2.0], "ra
         ({}, "no raters"),
         ({"x": np.ones((3, 3)), "y": np.ones((4, 4))}, "rater 'y'.* lined up"),
         ({"x": pd.DataFrame(rater(0), IDS, IDS), "y": rater(1)}, "rater 'y'.* lined up"),
-        ({"x": np.tril(np.ones((4, 4))) + np.diag([np.nan], 3)}, "triangle .* 'x' is all zeros"),
+        (
+            {"x": np.tril(np.arange(16.0).reshape(4, 4)) + np.diag([np.nan], 3)},
+            "triangle .* 'x' is all zeros",
+        ),
         (TABLE.drop(columns="rater"), "needs the columns"),
         (TABLE.iloc[:0], "nothing to combine"),
         (TABLE.assign(value=["1", "high"]), "Row 1 has 'high' in the column 'value'"),

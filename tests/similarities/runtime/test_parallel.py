@@ -1,4 +1,5 @@
 import signal
+import sys
 import threading
 import time
 
@@ -6,7 +7,8 @@ import joblib
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from similarities.runtime.parallel import check_cancelled, count_workers, map_tasks
+from similarities.errors import InputWarning, warn
+from similarities.runtime.parallel import blas, check_cancelled, count_workers, map_tasks
 
 
 def test_results_keep_their_order_and_tasks_overlap():
@@ -27,10 +29,11 @@ def test_nested_calls_share_the_cores():
     assert joblib.Parallel(2, backend="threading")(calls) == [1, 1]
 
 
-def test_blas_is_limited_during_the_tasks_and_restored():
-    def blas_threads(_=None):
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def blas_threads(_=None):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
+
+def test_blas_is_limited_during_the_tasks_and_restored():
     with threadpool_limits(2, "blas"):
         before = blas_threads()
         assert map_tasks(blas_threads, range(2), 2) == [{1} if before else set()] * 2
@@ -80,3 +83,34 @@ def test_ctrl_c_returns_at_once_and_stops_the_other_threads():
 def test_a_meaningless_n_jobs_is_refused(n_jobs):
     with pytest.raises(ValueError, match="n_jobs"):
         map_tasks(abs, [1, 2], n_jobs)
+
+
+def test_overlapping_calls_restore_blas_and_leave_other_threads_free_to_limit_it():
+    entered, leave, seen = threading.Event(), threading.Event(), []
+
+    def outlast():
+        with blas.limited(1):
+            entered.set()
+            leave.wait(20)
+        seen.append(blas_threads())
+        with threadpool_limits(1, "blas"):
+            seen.append(blas_threads())
+
+    before = blas_threads()
+    other = threading.Thread(target=outlast)
+    with blas.limited(1):
+        other.start()
+        entered.wait(20)
+    leave.set()
+    other.join()
+    assert seen == [before, {1} if before else set()]
+
+
+def test_a_warning_on_any_thread_points_at_the_calling_line():
+    together = threading.Barrier(2, timeout=20)
+    # A task whose code counts as the library's.
+    scope = {"__name__": "similarities.task", "warn": warn, "together": together}
+    task = eval("lambda text: (together.wait(), warn(text))", scope)
+    with pytest.warns(InputWarning) as caught:
+        line, _ = sys._getframe().f_lineno, map_tasks(task, ["first", "second"], 2)
+    assert [(w.filename, w.lineno) for w in caught] == [(__file__, line)] * 2

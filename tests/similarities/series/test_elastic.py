@@ -49,9 +49,10 @@ def two_collections(draw):
     channels = draw(st.sampled_from([1, 1, 3]))
     shortest = draw(st.sampled_from([1, 11]))
     sizes = draw(st.sampled_from([(1, 1), (3, 35), (35, 2), (4, 5)]))
+    # A collection in which every series has one step of several channels would look transposed.
+    least = [max(shortest, min(2, channels)), *[shortest] * 34]
     return [
-        [rng.normal(size=(rng.integers(shortest, 12), channels)) for _ in range(size)]
-        for size in sizes
+        [rng.normal(size=(rng.integers(n, 12), channels)) for n in least[:size]] for size in sizes
     ]
 
 
@@ -160,3 +161,9 @@ def test_channels_before_steps_draw_a_warning():
 
 def test_a_narrow_band_admits_long_series():
     assert DTW(window=0.001)(np.zeros(40_000), np.ones(40_000)) == 200
+
+
+@pytest.mark.parametrize("length", [2, 6, 40])
+def test_channels_first_with_one_channel_is_refused_at_any_length(length):
+    with pytest.raises(ValueError, match="look transposed"):
+        pairwise(DTW(), np.ones((3, 1, length)))
