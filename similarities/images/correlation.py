@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from similarities.images._base import GreyMeasure
+from similarities.images.base import GreyMeasure
 from similarities.runtime.jit import REORDER, jit
 
 # An overlap with less than this share of its image's variation is taken to be flat.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import correlate1d
 
-from similarities.images._base import GreyMeasure
-from similarities.images._groups import SYMMETRIZE, both_directions
-from similarities.images._lanes import aligned, fma, load, minimum, registers, splat, store
-from similarities.images._pixels import frame
+from similarities.images.base import GreyMeasure
+from similarities.images.groups import SYMMETRIZE, both_directions
+from similarities.images.lanes import aligned, fma, load, minimum, registers, splat, store
+from similarities.images.pixels import frame
 from similarities.runtime.jit import jit
 
 # Gradients well below this are left linear: a square root would magnify their rounding errors.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import binary_erosion, distance_transform_edt
 
-from similarities.images._groups import SYMMETRIZE
-from similarities.images._silhouette import SilhouetteMeasure
+from similarities.images.groups import SYMMETRIZE
+from similarities.images.silhouette import SilhouetteMeasure
 from similarities.runtime.jit import REORDER, jit
 
 

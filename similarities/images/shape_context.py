@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import skimage
 
-from similarities.images._groups import both_directions
-from similarities.images._lanes import aligned, fma, load, minimum, registers, splat, store
-from similarities.images._silhouette import SilhouetteMeasure
+from similarities.images.groups import both_directions
+from similarities.images.lanes import aligned, fma, load, minimum, registers, splat, store
+from similarities.images.silhouette import SilhouetteMeasure
 from similarities.runtime.jit import jit
 
 _ANGLES = 12

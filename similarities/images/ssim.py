@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import correlate1d
 
-from similarities.images._base import GreyMeasure
-from similarities.images._pixels import as_image, resample
+from similarities.images.base import GreyMeasure
+from similarities.images.pixels import as_image, resample
 from similarities.runtime.jit import REORDER, jit
 
 _C1, _C2 = 0.01**2, 0.03**2

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import skimage
 
-from similarities.images._base import GreyMeasure
-from similarities.images._groups import both_directions
-from similarities.images._lanes import fma, load, maximum, registers, splat, store
-from similarities.images._pixels import background
+from similarities.images.base import GreyMeasure
+from similarities.images.groups import both_directions
+from similarities.images.lanes import fma, load, maximum, registers, splat, store
+from similarities.images.pixels import background
 from similarities.runtime.jit import jit
 
 TRANSFORMATIONS = ("shift", "rotation", "scale", "stretch", "shear", "thickness")

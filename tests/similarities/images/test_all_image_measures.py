@@ -22,7 +22,7 @@ from similarities import (
     TangentDistance,
     pairwise,
 )
-from similarities.images import _base
+from similarities.images import base
 from similarities.testing import check_measure
 
 DEFAULTS = [ImageDistortion(), TangentDistance(), SSIM(), CrossCorrelation()]
@@ -54,8 +54,8 @@ def test_a_value_is_the_same_to_the_last_bit_in_any_block(measure, monkeypatch):
     np.testing.assert_array_equal(fitted.block(P, P[20:22]), whole[:, 20:22])
     np.testing.assert_array_equal(fitted.block(P[::-3], P[::2]), whole[::-3, ::2])
     assert fitted.block(P[:0], P).shape == (0, len(P))
-    monkeypatch.setattr(_base, "_PART_BYTES", 1)
-    monkeypatch.setattr(_base, "_BATCH_PIXELS", 200)
+    monkeypatch.setattr(base, "_PART_BYTES", 1)
+    monkeypatch.setattr(base, "_BATCH_PIXELS", 200)
     np.testing.assert_array_equal(fitted.block(fitted.prepare(DIGITS), P), whole)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from similarities.images._base import ImageMeasure
-from similarities.images._pixels import (
+from similarities.images.base import ImageMeasure
+from similarities.images.pixels import (
     as_image,
     flatten_alpha,
     infer_range,

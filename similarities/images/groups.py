@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from similarities.images._lanes import LANES, aligned
+from similarities.images.lanes import LANES, aligned
 from similarities.runtime.jit import jit
 
 SYMMETRIZE: dict[str | None, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {

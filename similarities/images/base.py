@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from similarities.images._lanes import LANES
-from similarities.images._pixels import (
+from similarities.images.lanes import LANES
+from similarities.images.pixels import (
     MAX_PIXELS,
     as_image,
     flatten_alpha,
