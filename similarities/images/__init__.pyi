@@ -1,5 +1,9 @@
 from .correlation import CrossCorrelation as CrossCorrelation
 from .distortion import ImageDistortion as ImageDistortion
+from .histograms import ColorHistogram as ColorHistogram
+from .histograms import LocalBinaryPatterns as LocalBinaryPatterns
+from .learned import Embedding as Embedding
+from .learned import PatchMatching as PatchMatching
 from .point_sets import Chamfer as Chamfer
 from .point_sets import Hausdorff as Hausdorff
 from .point_sets import ModifiedHausdorff as ModifiedHausdorff

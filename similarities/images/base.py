@@ -8,19 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from similarities.errors import InputError
 from similarities.images.lanes import LANES
 from similarities.images.pixels import (
     MAX_PIXELS,
     as_image,
     flatten_alpha,
     infer_range,
-    resample,
-    to_grey,
+    to_gray,
     to_unit,
 )
+from similarities.images.resampling import align, resample
 from similarities.measure import Measure
 from similarities.objects import as_objects
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import blas, check_cancelled
 
 _BATCH_PIXELS = 2**16
 _PART_BYTES = 2**20
@@ -31,8 +32,11 @@ class ImageMeasure(Measure):
 
     kind = "dissimilarity"
     compiled = True
+    on_images = True
     shape: Sequence[int] | None
+    align = False
     _dtype: type = np.float32
+    _aligned_shape = 24, 24
 
     def pair(self, a: Any, b: Any) -> float:
         images: Any = [a, b]
@@ -43,6 +47,7 @@ class ImageMeasure(Measure):
         self._check()
         result, done = np.empty(0), 0
         for batch in self._batches(objects):
+            check_cancelled()
             features = self._features(batch)
             if not done:
                 result = np.empty((len(objects), *features.shape[1:]), dtype=features.dtype)
@@ -55,7 +60,7 @@ class ImageMeasure(Measure):
         if not values.size:
             return values
         if self._size(A) != self._size(B):
-            raise ValueError(
+            raise InputError(
                 f"{type(self).__name__} needs images of one size, but the two sets differ. Crop or "
                 "pad them, or give it shape=(height, width) to have them resampled"
             )
@@ -71,8 +76,24 @@ class ImageMeasure(Measure):
         """What two stacks of features must have in common."""
         return features.shape[1:], features.dtype
 
+    @property
+    def _any_size(self) -> bool:
+        """Whether images are brought to a working size, so that they may be of any."""
+        return self.shape is not None or self.align
+
+    def _images(self, objects: Any) -> Iterator[np.ndarray]:
+        """Each image, checked, in its own type and size."""
+        return (as_image(x, i, self.shape, self._any_size) for i, x in enumerate(objects))
+
+    def _resized(self, gray: np.ndarray) -> np.ndarray:
+        """A gray image at the working size."""
+        if not self.align:
+            return resample(gray, self.shape)
+        with blas.limited(1):  # the last bit of a product can depend on its number of threads
+            return align(gray, self._aligned_shape if self.shape is None else self.shape)
+
     def _read(self, objects: Any) -> Iterator[np.ndarray]:
-        """Each image as a two-dimensional array."""
+        """Each image as ``_features`` takes it."""
         raise NotImplementedError
 
     def _features(self, stack: np.ndarray) -> np.ndarray:
@@ -88,10 +109,10 @@ class ImageMeasure(Measure):
             if not index:
                 size = image.shape[:2]
             elif image.shape[:2] != size:
-                raise ValueError(
+                raise InputError(
                     f"{type(self).__name__} needs images of one size, but image 0 is {size} and "
                     f"image {index} is {image.shape[:2]}. Crop or pad them, or give it "
-                    f"shape={size} to have them resampled."
+                    f"shape={size} to have them resampled, or align=True if they are drawings."
                 )
             batch.append(image)
             if len(batch) * image.size >= _BATCH_PIXELS:
@@ -109,11 +130,12 @@ class ImageMeasure(Measure):
         self._require("shape", valid, "None or (height, width)")
         small = shape is None or math.prod(shape) <= MAX_PIXELS
         self._require("shape", small, f"at most {MAX_PIXELS:,} pixels")
+        self._require_choice("align", True, False)
 
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:
             got = getattr(self, name)
-            raise ValueError(f"{type(self).__name__}: {name} must be {expected}, not {got!r}.")
+            raise InputError(f"{type(self).__name__}: {name} must be {expected}, not {got!r}.")
 
     def _require_count(self, name: str, low: int, high: int) -> None:
         value = getattr(self, name)
@@ -129,8 +151,8 @@ class ImageMeasure(Measure):
         self._require(name, getattr(self, name) in choices, " or ".join(map(repr, choices)))
 
 
-class GreyMeasure(ImageMeasure):
-    """A measure of grey values, which it scales so that white is 1."""
+class PixelMeasure(ImageMeasure):
+    """A measure of pixel values, which it scales so that white is 1."""
 
     data_range: float | str | None
 
@@ -138,17 +160,19 @@ class GreyMeasure(ImageMeasure):
         self._check()
         fitted = super().fit(objects)
         if self.data_range is None:
-            images = (as_image(x, i, self.shape) for i, x in enumerate(as_objects(objects)))
-            fitted.data_range = infer_range(images)
+            fitted.data_range = infer_range(self._images(as_objects(objects)))
         return fitted
 
     def _read(self, objects: Any) -> Iterator[np.ndarray]:
-        for index, image in enumerate(objects):
-            yield resample(to_grey(self._scaled(image, index)), self.shape)
+        return (self._resized(to_gray(image)) for image in self._scaled(objects))
 
-    def _scaled(self, image: Any, index: int) -> np.ndarray:
-        pixels = as_image(image, index, self.shape)
-        return flatten_alpha(to_unit(pixels, index, self.data_range or "dtype"))
+    def _scaled(self, objects: Any) -> Iterator[np.ndarray]:
+        """Each image in gray or RGB, at its own size."""
+        for index, pixels in enumerate(self._images(objects)):
+            yield flatten_alpha(to_unit(pixels, index, self.data_range or "dtype"))
+
+    def _has_color(self, objects: Any) -> bool:
+        return any(pixels.shape[2:] >= (3,) for pixels in self._images(objects))
 
     def _check(self) -> None:
         super()._check()

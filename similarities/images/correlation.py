@@ -1,18 +1,18 @@
-"""Normalised cross-correlation, at the best of several shifts."""
+"""Normalized cross-correlation, at the best of several shifts."""
 
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
-from similarities.images.base import GreyMeasure
+from similarities.images.base import PixelMeasure
 from similarities.runtime.jit import REORDER, jit
 
 # An overlap with less than this share of its image's variation is taken to be flat.
 _FLAT = 1e-9
 
 
-class CrossCorrelation(GreyMeasure):
+class CrossCorrelation(PixelMeasure):
     """The highest Pearson correlation between the overlapping parts of two shifted images.
 
     It ignores brightness and contrast. A part that is flat correlates 0 with everything.
@@ -22,8 +22,21 @@ class CrossCorrelation(GreyMeasure):
     max_shift : int
         The largest shift along each axis, in pixels; at most half of the shorter side.
         With 0 the measure is positive semi-definite.
-    shape, data_range
-        As in :class:`ImageDistortion`.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and images of another size are resampled to it.
+    data_range : float or "dtype", optional
+        The value of white. "dtype" is 255 for uint8, 65535 for uint16 and otherwise 1.
+        By default ``fit`` chooses it.
+    align : bool
+        Whether what differs from the background is first centered and scaled by its moments, to
+        ``shape`` or else 24 × 24 pixels. It suits drawings and objects on a plain background.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> zero, one, other_zero = load_digits().images[[0, 1, 10]]
+    >>> CrossCorrelation()(zero, other_zero) > CrossCorrelation()(zero, one)
+    True
     """
 
     kind = "similarity"
@@ -36,10 +49,12 @@ class CrossCorrelation(GreyMeasure):
         *,
         shape: Sequence[int] | None = None,
         data_range: float | str | None = None,
+        align: bool = False,
     ) -> None:
         self.max_shift = max_shift
         self.shape = shape
         self.data_range = data_range
+        self.align = align
 
     @property
     def psd(self) -> bool:  # type: ignore[override]
@@ -68,12 +83,14 @@ class CrossCorrelation(GreyMeasure):
             ("gain", float, len(shifts)),
         ]
         records = np.zeros(count, dtype=layout)
-        centred = stack - stack.mean(axis=(1, 2), keepdims=True)
-        records["pixels"][:, :, :width] = centred
+        centered = stack - stack.mean(axis=(1, 2), keepdims=True)
+        records["pixels"][:, :, :width] = centered
 
         top, left = np.maximum(-shifts, 0).T
         bottom, right = ([height, width] - np.maximum(shifts, 0)).T
-        table = np.pad([centred, centred**2], ((0, 0), (0, 0), (1, 0), (1, 0))).cumsum(2).cumsum(3)
+        table = (
+            np.pad([centered, centered**2], ((0, 0), (0, 0), (1, 0), (1, 0))).cumsum(2).cumsum(3)
+        )
         sums, squares = (table[..., bottom, right] - table[..., top, right]) - (
             table[..., bottom, left] - table[..., top, left]
         )

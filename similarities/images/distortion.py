@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import correlate1d
 
-from similarities.images.base import GreyMeasure
+from similarities.images.base import PixelMeasure
 from similarities.images.groups import SYMMETRIZE, both_directions
 from similarities.images.lanes import aligned, fma, load, minimum, registers, splat, store
 from similarities.images.pixels import frame
@@ -15,7 +15,7 @@ from similarities.runtime.jit import jit
 _FAINT = 1e-3
 
 
-class ImageDistortion(GreyMeasure):
+class ImageDistortion(PixelMeasure):
     """How badly each pixel of one image matches its best partner nearby in the other.
 
     The cost of matching two pixels is the sum of squared differences between the Sobel gradients
@@ -42,6 +42,20 @@ class ImageDistortion(GreyMeasure):
     data_range : float or "dtype", optional
         The value of white. "dtype" is 255 for uint8, 65535 for uint16 and otherwise 1.
         By default ``fit`` chooses it.
+    align : bool
+        Whether what differs from the background is first centered and scaled by its moments, to
+        ``shape`` or else 24 × 24 pixels. It suits drawings and objects on a plain background.
+
+    References
+    ----------
+    Keysers, Deselaers, Gollan and Ney (2007), Deformation models for image recognition.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> zero, one, other_zero = load_digits().images[[0, 1, 10]]
+    >>> ImageDistortion()(zero, other_zero) < ImageDistortion()(zero, one)
+    True
     """
 
     def __init__(
@@ -54,6 +68,7 @@ class ImageDistortion(GreyMeasure):
         compress: bool = True,
         shape: Sequence[int] | None = None,
         data_range: float | str | None = None,
+        align: bool = False,
     ) -> None:
         self.warp = warp
         self.context = context
@@ -62,6 +77,7 @@ class ImageDistortion(GreyMeasure):
         self.compress = compress
         self.shape = shape
         self.data_range = data_range
+        self.align = align
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]

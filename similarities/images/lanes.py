@@ -1,6 +1,6 @@
 """A vector of 16 float32 values as a Numba type, so that one instruction serves 16 pairs.
 
-Numba vectorises only simple innermost loops, which keep their state in memory. With this type a
+Numba vectorizes only simple innermost loops, which keep their state in memory. With this type a
 kernel keeps it in registers. LLVM splits the vectors on processors with narrower ones. Nothing is
 reordered, so a value does not depend on its lane or on what the other lanes hold.
 

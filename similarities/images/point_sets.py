@@ -12,6 +12,7 @@ from similarities.runtime.jit import REORDER, jit
 
 class _PointSets(SilhouetteMeasure):
     _dtype = np.float64
+    _aligned_shape = 48, 48
 
     def __init__(
         self,
@@ -21,12 +22,14 @@ class _PointSets(SilhouetteMeasure):
         foreground: str = "bright",
         threshold: float = 0.5,
         shape: Sequence[int] | None = None,
+        align: bool = False,
     ) -> None:
         self.symmetrize = symmetrize
         self.outline = outline
         self.foreground = foreground
         self.threshold = threshold
         self.shape = shape
+        self.align = align
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]
@@ -54,12 +57,25 @@ class Hausdorff(_PointSets):
         How the two directions combine. None gives the one from ``a`` to ``b``.
     outline : bool
         Whether only the pixels on the edge of a shape count.
-    foreground : {"bright", "dark"}
-        Whether the shape is brighter or darker than its background.
+    foreground : {"bright", "dark", "auto"}
+        Whether the shape is brighter or darker than its background. "auto" takes each image's
+        outermost pixels for the background.
     threshold : float
         Where the shape begins, from 0 at an image's background to 1 at its other extreme.
     shape : (height, width), optional
         Flat rows are folded to this shape, and images of another size are resampled to it.
+    align : bool
+        Whether what differs from the background is first centered and scaled by its moments, to
+        ``shape`` or else 48 × 48 pixels. It suits drawings and objects on a plain background.
+
+    References
+    ----------
+    Huttenlocher, Klanderman and Rucklidge (1993), Comparing images using the Hausdorff distance.
+
+    Examples
+    --------
+    >>> Hausdorff()([[1, 0, 0, 0, 0]], [[1, 0, 0, 0, 1]])
+    4.0
     """
 
     def _features(self, stack: np.ndarray) -> np.ndarray:
@@ -76,8 +92,33 @@ class Hausdorff(_PointSets):
 class ModifiedHausdorff(_PointSets):
     """The mean distance from a pixel of one shape to the other shape, in the worse direction.
 
-    This is the measure of Dubuisson and Jain (1994), which a stray pixel hardly moves. The
-    parameters are those of :class:`Hausdorff`.
+    A stray pixel hardly moves it.
+
+    Parameters
+    ----------
+    symmetrize : {"max", "mean", "min", None}
+        How the two directions combine. None gives the one from ``a`` to ``b``.
+    outline : bool
+        Whether only the pixels on the edge of a shape count.
+    foreground : {"bright", "dark", "auto"}
+        Whether the shape is brighter or darker than its background. "auto" takes each image's
+        outermost pixels for the background.
+    threshold : float
+        Where the shape begins, from 0 at an image's background to 1 at its other extreme.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and images of another size are resampled to it.
+    align : bool
+        Whether what differs from the background is first centered and scaled by its moments, to
+        ``shape`` or else 48 × 48 pixels. It suits drawings and objects on a plain background.
+
+    References
+    ----------
+    Dubuisson and Jain (1994), A modified Hausdorff distance for object matching.
+
+    Examples
+    --------
+    >>> ModifiedHausdorff()([[1, 0, 0, 0, 0]], [[1, 0, 0, 0, 1]])
+    2.0
     """
 
     def _features(self, stack: np.ndarray) -> np.ndarray:
@@ -90,7 +131,27 @@ class ModifiedHausdorff(_PointSets):
 class Chamfer(ModifiedHausdorff):
     """The mean distance from a pixel of one shape to the other shape, averaged over both ways.
 
-    The parameters are those of :class:`Hausdorff`.
+    Parameters
+    ----------
+    symmetrize : {"max", "mean", "min", None}
+        How the two directions combine. None gives the one from ``a`` to ``b``.
+    outline : bool
+        Whether only the pixels on the edge of a shape count.
+    foreground : {"bright", "dark", "auto"}
+        Whether the shape is brighter or darker than its background. "auto" takes each image's
+        outermost pixels for the background.
+    threshold : float
+        Where the shape begins, from 0 at an image's background to 1 at its other extreme.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and images of another size are resampled to it.
+    align : bool
+        Whether what differs from the background is first centered and scaled by its moments, to
+        ``shape`` or else 48 × 48 pixels. It suits drawings and objects on a plain background.
+
+    Examples
+    --------
+    >>> Chamfer()([[1, 0, 0, 0, 0]], [[1, 0, 0, 0, 1]])
+    1.0
     """
 
     def __init__(
@@ -101,9 +162,15 @@ class Chamfer(ModifiedHausdorff):
         foreground: str = "bright",
         threshold: float = 0.5,
         shape: Sequence[int] | None = None,
+        align: bool = False,
     ) -> None:
         super().__init__(
-            symmetrize, outline=outline, foreground=foreground, threshold=threshold, shape=shape
+            symmetrize,
+            outline=outline,
+            foreground=foreground,
+            threshold=threshold,
+            shape=shape,
+            align=align,
         )
 
 

@@ -12,7 +12,7 @@ from similarities.images.silhouette import SilhouetteMeasure
 from similarities.runtime.jit import jit
 
 _ANGLES = 12
-_RINGS = 5  # centred on 1/8, 1/4, 1/2, 1 and 2 times the mean distance between points
+_RINGS = 5  # centered on 1/8, 1/4, 1/2, 1 and 2 times the mean distance between points
 _AT_ONCE = (0,) * 8  # independent sums, which hide the latency of each
 
 
@@ -32,8 +32,24 @@ class ShapeContext(SilhouetteMeasure):
         Whether directions are measured from the outline's tangent, so that rotation does not count.
     mirror_invariant : bool
         Whether the left-right mirror image is tried too, which doubles the cost.
-    foreground, threshold, shape
-        As in :class:`Hausdorff`.
+    foreground : {"bright", "dark", "auto"}
+        Whether the shape is brighter or darker than its background. "auto" takes each image's
+        outermost pixels for the background.
+    threshold : float
+        Where the shape begins, from 0 at an image's background to 1 at its other extreme.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and images of another size are resampled to it.
+
+    References
+    ----------
+    Belongie, Malik and Puzicha (2002), Shape matching and object recognition using shape contexts.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> zero, one, other_zero = load_digits().images[[0, 1, 10]]
+    >>> ShapeContext()(zero, other_zero) < ShapeContext()(zero, one)
+    True
     """
 
     symmetric = True

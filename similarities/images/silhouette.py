@@ -5,18 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError, Option, warn
 from similarities.images.base import ImageMeasure
-from similarities.images.pixels import (
-    as_image,
-    flatten_alpha,
-    infer_range,
-    resample,
-    to_grey,
-    to_unit,
-)
+from similarities.images.pixels import flatten_alpha, infer_range, rim, to_gray, to_unit
 
 # Keeps a pixel that is exactly at the threshold outside, however its type rounds it.
 _MARGIN = 1e-6
+# What covers this share of an image's outermost pixels is more likely a background than a shape.
+_SURROUNDS = 0.9
 
 
 class SilhouetteMeasure(ImageMeasure):
@@ -32,23 +28,42 @@ class SilhouetteMeasure(ImageMeasure):
 
     def _check(self) -> None:
         super()._check()
-        self._require_choice("foreground", "bright", "dark")
+        self._require_choice("foreground", "bright", "dark", "auto")
         self._require_number("threshold", 0, 0.999)
 
     def _read(self, objects: Any) -> Iterator[np.ndarray]:
-        dark = self.foreground == "dark"
-        for index, image in enumerate(objects):
-            pixels = as_image(image, index, self.shape)
-            pixels = flatten_alpha(to_unit(pixels, index, infer_range([pixels])), page=float(dark))
-            grey = resample(to_grey(pixels), self.shape)
-            ink = 1 - grey if dark else grey
+        surrounding = 0
+        for index, pixels in enumerate(self._images(objects)):
+            ink = self._ink(to_unit(pixels, index, infer_range([pixels])))
             low, contrast = ink.min(), np.ptp(ink)
             if contrast > 1e-12:
-                yield (ink - low) / contrast + self._page
+                inside = (ink - low) / contrast + self._page
+                surrounding += (rim(inside[None]) > 0).mean() > _SURROUNDS
+                yield inside
             elif low > _MARGIN:  # the shape fills the image
                 yield np.full(ink.shape, 1 + self._page)
             else:
-                raise ValueError(
+                raise InputError(
                     f"Image {index} is blank, so {type(self).__name__} finds no shape in it. Leave "
-                    f'it out, or check that foreground="{self.foreground}" is right.'
+                    "it out, or check that ",
+                    Option("foreground", self.foreground),
+                    " is right.",
                 )
+        if surrounding > len(objects) / 2 and self.foreground != "auto":
+            warn(
+                f"{type(self).__name__} takes the {self.foreground} parts for the shapes, but in "
+                f"{surrounding} of {len(objects)} images they look like the background. If they "
+                "are, give it ",
+                Option("foreground", "auto"),
+                ".",
+            )
+
+    def _ink(self, pixels: np.ndarray) -> np.ndarray:
+        """Gray values at the working size, which are higher in the shape than around it."""
+        dark = self.foreground == "dark"
+        gray = self._resized(to_gray(flatten_alpha(pixels, page=float(dark))))
+        if self.align:
+            return gray
+        if self.foreground == "auto":
+            dark = np.median(rim(gray[None])) > (gray.min() + gray.max()) / 2
+        return 1 - gray if dark else gray

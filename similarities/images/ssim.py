@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import correlate1d
 
-from similarities.images.base import GreyMeasure
-from similarities.images.pixels import as_image, resample
+from similarities.errors import InputError
+from similarities.images.base import PixelMeasure
+from similarities.images.pixels import to_rgb
+from similarities.images.resampling import resample
 from similarities.runtime.jit import REORDER, jit
 
 _C1, _C2 = 0.01**2, 0.03**2
@@ -15,11 +17,11 @@ _WIDEST = 51
 _STRIP = 512  # pixels whose column sums stay in the first-level cache
 
 
-class SSIM(GreyMeasure):
+class SSIM(PixelMeasure):
     """Mean agreement in local brightness, contrast and structure; 1 for equal images.
 
-    The values are those of ``skimage.metrics.structural_similarity``. Colour images are compared
-    channel by channel, and a grey image counts as three equal channels.
+    The values are those of ``skimage.metrics.structural_similarity``. Color images are compared
+    channel by channel, and a gray image counts as three equal channels.
 
     Parameters
     ----------
@@ -28,8 +30,26 @@ class SSIM(GreyMeasure):
     sigma : float, optional
         Weigh by a Gaussian of this width instead, and use population variances. With 1.5 this is
         the index as first published.
-    shape, data_range
-        As in :class:`ImageDistortion`.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and images of another size are resampled to it.
+    data_range : float or "dtype", optional
+        The value of white. "dtype" is 255 for uint8, 65535 for uint16 and otherwise 1.
+        By default ``fit`` chooses it.
+    align : bool
+        Whether what differs from the background is first centered and scaled by its moments, to
+        ``shape`` or else 24 × 24 pixels. It suits drawings and objects on a plain background.
+
+    References
+    ----------
+    Wang, Bovik, Sheikh and Simoncelli (2004), Image quality assessment: from error visibility to
+    structural similarity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> zero, one, other_zero = load_digits().images[[0, 1, 10]]
+    >>> SSIM()(zero, other_zero) > SSIM()(zero, one)
+    True
     """
 
     kind = "similarity"
@@ -43,11 +63,13 @@ class SSIM(GreyMeasure):
         *,
         shape: Sequence[int] | None = None,
         data_range: float | str | None = None,
+        align: bool = False,
     ) -> None:
         self.window = window
         self.sigma = sigma
         self.shape = shape
         self.data_range = data_range
+        self.align = align
 
     def _check(self) -> None:
         super()._check()
@@ -66,17 +88,16 @@ class SSIM(GreyMeasure):
         return bell / bell.sum(), 1.0
 
     def _read(self, objects: Any) -> Iterator[np.ndarray]:
-        colour = any(as_image(x, i, self.shape).shape[2:] >= (3,) for i, x in enumerate(objects))
-        for index, image in enumerate(objects):
-            pixels = np.atleast_3d(resample(self._scaled(image, index), self.shape))
-            yield np.broadcast_to(pixels, (*pixels.shape[:2], 3 if colour else 1))
+        if not self.align and self._has_color(objects):
+            return (to_rgb(resample(image, self.shape)) for image in self._scaled(objects))
+        return (image[..., None] for image in super()._read(objects))
 
     def _features(self, stack: np.ndarray) -> np.ndarray:
         """n × channels × (pixels, local means, local variances) × height × width."""
         weights, correction = self._weights()
         height, width = stack.shape[1:3]
         if min(height, width) < len(weights):
-            raise ValueError(
+            raise InputError(
                 f"SSIM's window of {len(weights)} pixels does not fit in images of {height} × "
                 f"{width}. Choose a smaller {'window' if self.sigma is None else 'sigma'}."
             )
@@ -130,8 +151,8 @@ def _total(
     columns: np.ndarray,
 ) -> float:
     side = len(weights)
-    centre = side // 2 * (width + 1)
-    windows = len(products) - 2 * centre
+    center = side // 2 * (width + 1)
+    windows = len(products) - 2 * center
     for p in range(len(products)):
         products[p] = a[0, p] * b[0, p]
     total = 0.0
@@ -147,7 +168,7 @@ def _total(
             product = 0.0
             for k in range(side):
                 product += weights[k] * columns[np.uintp(p + k)]
-            at = np.uintp(start + p + centre)
+            at = np.uintp(start + p + center)
             means = a[1, at] * b[1, at]
             agreement = (2 * means + _C1) * (2 * correction * (product - means) + _C2)
             scale = (a[1, at] ** 2 + b[1, at] ** 2 + _C1) * (a[2, at] + b[2, at] + _C2)

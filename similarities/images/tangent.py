@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import skimage
 
-from similarities.images.base import GreyMeasure
+from similarities.images.base import PixelMeasure
 from similarities.images.groups import both_directions
 from similarities.images.lanes import fma, load, maximum, registers, splat, store
 from similarities.images.pixels import background
@@ -20,7 +20,7 @@ _EACH_PLANE = (0,) * _PLANES
 _LEAST_PIVOT = 1e-5
 
 
-class TangentDistance(GreyMeasure):
+class TangentDistance(PixelMeasure):
     """Euclidean distance that is left after small transformations of the images.
 
     Each smoothed image spans a plane with its derivatives under the transformations. The value is
@@ -38,8 +38,26 @@ class TangentDistance(GreyMeasure):
     transformations : sequence of str
         Any of "shift", "rotation", "scale", "stretch" (the shear along the diagonals, which
         lengthens one axis and shortens the other), "shear" (along the axes) and "thickness".
-    shape, data_range
-        As in :class:`ImageDistortion`.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and images of another size are resampled to it.
+    data_range : float or "dtype", optional
+        The value of white. "dtype" is 255 for uint8, 65535 for uint16 and otherwise 1.
+        By default ``fit`` chooses it.
+    align : bool
+        Whether what differs from the background is first centered and scaled by its moments, to
+        ``shape`` or else 24 × 24 pixels. It suits drawings and objects on a plain background.
+
+    References
+    ----------
+    Simard, LeCun and Denker (1993), Efficient pattern recognition using a new transformation
+    distance.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> zero, one, other_zero = load_digits().images[[0, 1, 10]]
+    >>> TangentDistance()(zero, other_zero) < TangentDistance()(zero, one)
+    True
     """
 
     def __init__(
@@ -51,6 +69,7 @@ class TangentDistance(GreyMeasure):
         transformations: Sequence[str] = TRANSFORMATIONS,
         shape: Sequence[int] | None = None,
         data_range: float | str | None = None,
+        align: bool = False,
     ) -> None:
         self.sides = sides
         self.sigma = sigma
@@ -58,6 +77,7 @@ class TangentDistance(GreyMeasure):
         self.transformations = transformations
         self.shape = shape
         self.data_range = data_range
+        self.align = align
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]

@@ -1,14 +1,18 @@
 """Folders of images, with a subfolder for each class."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from similarities.errors import InputError, Option
 from similarities.io import limits
 from similarities.io.names import tidy
 from similarities.io.options import about, parsing
@@ -27,23 +31,44 @@ SUFFIXES = (
     ".ppm",
     ".webp",
 )
+# TIFF's tags, by their numbers.
+_SUBFILE_TYPE, _BITS, _PHOTOMETRIC, _SAMPLE_FORMAT = 254, 258, 262, 339
 
 
-def read(path: Path) -> tuple[list[np.ndarray], list[str], list[str]]:
-    """Return the images, their paths inside the folder as IDs, and their subfolders as labels."""
+def read(
+    path: Path, color: bool = False, max_side: int | None = None
+) -> tuple[list[np.ndarray], list[str], list[str]]:
+    """Return the images, their paths inside the folder as IDs, and their subfolders as labels.
+
+    With ``color`` each is RGB, even if its file is gray. One with a side longer than ``max_side``
+    is reduced, in proportion.
+    """
+    if not (max_side is None or (isinstance(max_side, Integral) and max_side > 0)):
+        raise InputError(Option("max_side"), f" must be a number of pixels, not {max_side!r}.")
     root = path.parent if path.is_file() else path
     files = [Path(path.name)] if path.is_file() else sorted(_find(root), key=_id)
     if not files:
-        raise ValueError(f"there are no images in it. They must end in {', '.join(SUFFIXES)}.")
-    pixels = 0
+        raise InputError(f"there are no images in it. They must end in {', '.join(SUFFIXES)}.")
+    values = 0
     for file in files:
-        with _open(root, file) as image:
-            pixels += image.width * image.height
-        limits.check_values(pixels, "the images")
+        with about(file):
+            with _open(root / file) as image:
+                size, pages = image.size, _count_pages(image)
+            if pages > 1:
+                raise InputError(f"it holds {pages} images. Save each in a file of its own.")
+        scale = min(1, (max_side or math.inf) / max(size))
+        values += round(math.prod(size) * scale**2) * (3 if color else 1)
+        if values > limits.MAX_VALUES:
+            raise InputError(
+                f"the images would take more than {limits.MAX_VALUES:,} values, which is the "
+                "limit. Use fewer, or have them reduced with ",
+                Option("max_side", 256),
+                ".",
+            )
     images = []
     for file in files:
-        with _open(root, file) as image:
-            images.append(_gray(image))
+        with about(file), _open(root / file) as image:
+            images.append(_pixels(image, color, max_side))
     labels = [tidy(file.parts[0]) if len(file.parts) > 1 else "" for file in files]
     return images, [_id(file) for file in files], labels
 
@@ -54,7 +79,7 @@ def _id(file: Path) -> str:
 
 def _find(root: Path) -> Iterator[Path]:
     def fail(error: OSError) -> None:
-        raise ValueError(f"cannot list {error.filename}: {error.strerror}. Check the folder.")
+        raise InputError(f"cannot list {error.filename}: {error.strerror}. Check the folder.")
 
     count = 0
     for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
@@ -73,27 +98,63 @@ def _find(root: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _open(root: Path, file: Path) -> Iterator[Any]:
+def _open(path: Path) -> Iterator[Any]:
     from PIL import Image
 
-    with about(file), parsing("an image"), warnings.catch_warnings():
+    with parsing("an image"), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        if not (root / file).is_file():
-            raise ValueError("not a regular file")
-        with Image.open(root / file, formats=_FORMATS) as image:
+        if not path.is_file():
+            raise InputError("not a regular file")
+        # Given a path, Pillow maps the file, and scrambles a TIFF that is stored on its side.
+        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             yield image
 
 
-def _gray(image: Any) -> np.ndarray:
-    """Gray values from 0 to 1, upright, with white behind what is transparent."""
+def _count_pages(image: Any) -> int:
+    """The pages or frames, without the previews that cameras and scanners add."""
+    from PIL import ImageSequence
+
+    if image.format == "TIFF":
+        later = islice(ImageSequence.Iterator(image), 1, None)
+        return 1 + sum(not page.tag_v2.get(_SUBFILE_TYPE, 0) & 1 for page in later)
+    return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+
+
+def _pixels(image: Any, color: bool, max_side: int | None) -> np.ndarray:
+    """Upright values from 0 for black to 1 for white."""
     from PIL import Image, ImageOps
 
+    tags = dict(getattr(image, "tag_v2", {}))
+    if max_side:
+        image.draft(None, (max_side, max_side))  # a JPEG is then decoded at a fraction of its size
     image = ImageOps.exif_transpose(image)
-    if image.mode == "F":
-        return np.asarray(image, np.float32)
-    if image.mode.startswith("I"):
-        return np.asarray(image, np.float32) / 65535
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return np.asarray(image.convert("L"), np.float32) / 255
+    if image.mode.startswith(("I", "F")):
+        image, white = Image.fromarray(_deep_gray(image, tags)), 1
+    else:
+        image, white = _opaque(image).convert("RGB" if color else "L"), 255
+    if max_side:
+        image.thumbnail((max_side, max_side), Image.Resampling.BILINEAR)
+    pixels = np.asarray(image, np.float32) / white
+    return np.dstack([pixels] * 3) if color and pixels.ndim == 2 else pixels
+
+
+def _deep_gray(image: Any, tags: dict[int, Any]) -> np.ndarray:
+    """Gray of more than 8 bits, which Pillow hands over as it is stored."""
+    values = np.asarray(image)
+    if image.mode != "F":
+        unsigned32 = tags.get(_BITS) == (32,) and tags.get(_SAMPLE_FORMAT, (1,)) == (1,)
+        values = values.view(np.uint32) / (2**32 - 1) if unsigned32 else values / 65535
+    return (1 - values if tags.get(_PHOTOMETRIC) == 0 else values).astype(np.float32)
+
+
+def _opaque(image: Any) -> Any:
+    """The image on a white page, or on a black one if nothing of it would show on white."""
+    from PIL import Image
+
+    if not image.has_transparency_data:
+        return image
+    image = image.convert("RGBA")
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    if on_white.convert("L").getextrema()[0] < 255 or not image.getbbox():
+        return on_white
+    return Image.alpha_composite(Image.new("RGBA", image.size, "black"), image)

@@ -1,0 +1,282 @@
+"""Measures that compare what a pretrained neural network sees in two images."""
+
+import math
+import os
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice, product
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from similarities.errors import InputError, Option
+from similarities.images.base import PixelMeasure
+from similarities.images.groups import SYMMETRIZE
+from similarities.images.networks import Network, Output, Source, open_network
+from similarities.images.pixels import to_gray, to_rgb
+from similarities.images.resampling import resample
+from similarities.objects import as_objects
+from similarities.runtime.parallel import check_cancelled
+
+DEFAULT_NETWORK = "facebook/dinov2-small"
+# The cosines of patches that one thread holds at a time, unless a single pair has more.
+COSINE_BYTES = 2**23
+# The numbers of a check are about 1 in size. Other hardware moves them by far less than this.
+_CHECK_TOLERANCE = 0.02
+
+
+class LearnedMeasure(PixelMeasure):
+    """A measure whose features are one output of a network, as vectors of length one."""
+
+    network: Source
+    color: bool | None
+    device: str | None
+    batch_size: int
+    check: Sequence[float] | None
+    _output: Output
+
+    def fit(self, objects: Any) -> Self:
+        if self.check is not None and self.shape is not None and self.color is not None:
+            return super().fit(objects)
+        self._check()
+        objects, fitted, network = as_objects(objects), self.__sklearn_clone__(), self._open()
+        if not callable(self.network) and Path(self.network).is_dir():
+            fitted.network = os.path.abspath(self.network)  # so that a model works from anywhere
+        if self.shape is None:
+            fitted.shape = network.shape or next(self._images(objects)).shape[:2]
+        if self.color is None:
+            fitted.color = network.shape is not None or fitted._has_color(objects)
+        if self.check is None:
+            fitted.check = fitted._probe(fitted._open())
+            fitted._open().verified.add(fitted._state)
+        return fitted.fit(objects)
+
+    def prepare(self, objects: np.ndarray) -> np.ndarray:
+        return PixelMeasure.prepare(self.fit(objects), objects)
+
+    def cache_key(self) -> Any:
+        ignored = "device", "batch_size"
+        return {name: value for name, value in super().cache_key().items() if name not in ignored}
+
+    def _check(self) -> None:
+        super()._check()
+        valid = callable(self.network) or isinstance(self.network, str | os.PathLike)
+        self._require("network", valid, "a model's name or folder, a function or a torch module")
+        self._require_choice("color", None, True, False)
+        self._require_count("batch_size", 1, 4096)
+
+    def _open(self) -> Network:
+        return open_network(self.network, self.device)
+
+    @property
+    def _state(self) -> Hashable:
+        """What tells this network from itself after more training, given the same input."""
+        return tuple(np.ravel(self.shape or ())), self.color, tuple(np.ravel(self.check or ()))
+
+    def _input(self, image: np.ndarray, network: Network) -> np.ndarray:
+        image = resample(image, self.shape if network.any_shape else network.shape)
+        return (to_rgb(image) if self.color else to_gray(image)).astype(np.float32)
+
+    def _probe(self, network: Network) -> tuple[float, ...]:
+        """Sixteen projections of the network's output for a fixed image of colored rings."""
+        y, x, channel = np.indices((64, 64, 3))
+        rings = (1 + np.sin((x**2 + 2 * y**2) / 150 + 2 * channel)) / 2
+        outputs = network.run(self._input(rings, network)[None])
+        if self._output not in outputs:
+            raise InputError(
+                f"{type(self).__name__} needs patches × features or a feature map for each image, "
+                "but the network gives one vector. Leave its pooling out, or use Embedding."
+            )
+        vector = _unit(np.concatenate([_unit(output.ravel()) for output in outputs.values()]))
+        directions = np.cos(np.arange(1, 17)[:, None] * np.arange(1, len(vector) + 1) ** 1.5)
+        return tuple((directions @ vector).round(4).tolist())
+
+    def _verified(self) -> Network:
+        """The network, once it is known to be the one that the measure was fitted with."""
+        network = self._open()
+        if self._state not in network.verified:
+            if np.abs(np.subtract(self._probe(network), self.check or 0)).max() > _CHECK_TOLERANCE:
+                raise InputError(
+                    f"{self!r}: the network gives other outputs than when the measure was fitted, "
+                    "so its weights or the measure's settings have changed. Restore them, or fit "
+                    "again with ",
+                    Option("check", None),
+                    ".",
+                )
+            network.verified.add(self._state)
+        return network
+
+    def _batches(self, objects: Any) -> Iterator[np.ndarray]:
+        network = self._verified()
+        images = (self._input(image, network) for image in self._scaled(objects))
+        while batch := list(islice(images, self.batch_size)):
+            yield network.compute(np.ascontiguousarray(batch), self._output, self._state)
+
+    def _features(self, stack: np.ndarray) -> np.ndarray:
+        return _unit(stack)
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return PixelMeasure.__repr__(self.__sklearn_clone__().set_params(check=None))
+
+
+class Embedding(LearnedMeasure):
+    """One minus the cosine between a network's outputs for two images; from 0 to 2.
+
+    The output is a transformer's class token, or else the mean over the patches or the feature map.
+
+    Parameters
+    ----------
+    network : str, Path, callable or torch.nn.Module
+        A model's name on the Hugging Face hub or its folder, which needs the extra ``learned``.
+        A function gets n × height × width (× 3), and a module n × channels × height × width, in
+        float32 from 0 to 1. Either returns vectors, patches × features or feature maps.
+    shape : (height, width), optional
+        What images are resampled to, and flat rows folded to. By default ``fit`` takes a named
+        network's own size, or else that of the first image.
+    color : bool, optional
+        Whether the network gets RGB or gray. By default ``fit`` chooses RGB for a named network,
+        and for others if any image has color.
+    device : str, optional
+        Where torch runs the network, such as "cuda". By default it stays where it is.
+    batch_size : int
+        How many images go through the network at once.
+    data_range : float or "dtype", optional
+        The value of white. "dtype" is 255 for uint8, 65535 for uint16 and otherwise 1.
+        By default ``fit`` chooses it.
+    check : sequence of float, optional
+        Set by ``fit`` from the network's output for a fixed image. A model file stores it in place
+        of the weights, and a network that no longer gives it is refused.
+
+    References
+    ----------
+    Oquab et al. (2023), DINOv2: learning robust visual features without supervision.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> mean_color = Embedding(lambda batch: batch.mean(axis=(1, 2)))
+    >>> mean_color(np.full((4, 4, 3), [1.0, 0, 0]), np.full((4, 4, 3), [0, 0, 1.0]))
+    1.0
+    """
+
+    symmetric = True
+    tile_pairs = 2**18
+    _output = "embedding"
+
+    def __init__(
+        self,
+        network: Source = DEFAULT_NETWORK,
+        *,
+        shape: Sequence[int] | None = None,
+        color: bool | None = None,
+        device: str | None = None,
+        batch_size: int = 16,
+        data_range: float | str | None = None,
+        check: Sequence[float] | None = None,
+    ) -> None:
+        self.network = network
+        self.shape = shape
+        self.color = color
+        self.device = device
+        self.batch_size = batch_size
+        self.data_range = data_range
+        self.check = check
+
+    def _compare(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        return np.maximum(1 - A @ B.T, 0)
+
+
+class PatchMatching(LearnedMeasure):
+    """How well each patch of one image finds a partner anywhere in the other; from 0 to 2.
+
+    Each patch token of ``a``, or each place of its feature map, takes the one of ``b`` with the
+    highest cosine. The directed value is one minus the mean of those cosines. It is not a metric.
+
+    Parameters
+    ----------
+    network : str, Path, callable or torch.nn.Module
+        A model's name on the Hugging Face hub or its folder, which needs the extra ``learned``.
+        A function gets n × height × width (× 3), and a module n × channels × height × width, in
+        float32 from 0 to 1. Either returns vectors, patches × features or feature maps.
+    symmetrize : {"mean", "max", "min", None}
+        How the two directions combine. None gives the one from ``a`` to ``b``.
+    shape : (height, width), optional
+        What images are resampled to, and flat rows folded to. By default ``fit`` takes a named
+        network's own size, or else that of the first image.
+    color : bool, optional
+        Whether the network gets RGB or gray. By default ``fit`` chooses RGB for a named network,
+        and for others if any image has color.
+    device : str, optional
+        Where torch runs the network, such as "cuda". By default it stays where it is.
+    batch_size : int
+        How many images go through the network at once.
+    data_range : float or "dtype", optional
+        The value of white. "dtype" is 255 for uint8, 65535 for uint16 and otherwise 1.
+        By default ``fit`` chooses it.
+    check : sequence of float, optional
+        Set by ``fit`` from the network's output for a fixed image. A model file stores it in place
+        of the weights, and a network that no longer gives it is refused.
+
+    References
+    ----------
+    Wallraven, Caputo and Graf (2003), Recognition with local features: the kernel recipe.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> flag = np.array([[[1.0, 0, 0], [0, 0, 1.0]]])
+    >>> pixels = PatchMatching(lambda batch: batch)  # each pixel is a patch
+    >>> pixels(flag, flag[:, ::-1]), pixels(flag, flag[:, [0, 0]])
+    (0.0, 0.25)
+    """
+
+    tile_pairs = 2**12
+    _output = "patches"
+
+    def __init__(
+        self,
+        network: Source = DEFAULT_NETWORK,
+        symmetrize: str | None = "mean",
+        *,
+        shape: Sequence[int] | None = None,
+        color: bool | None = None,
+        device: str | None = None,
+        batch_size: int = 16,
+        data_range: float | str | None = None,
+        check: Sequence[float] | None = None,
+    ) -> None:
+        self.network = network
+        self.symmetrize = symmetrize
+        self.shape = shape
+        self.color = color
+        self.device = device
+        self.batch_size = batch_size
+        self.data_range = data_range
+        self.check = check
+
+    @property
+    def symmetric(self) -> bool:  # type: ignore[override]
+        return self.symmetrize is not None
+
+    def _check(self) -> None:
+        super()._check()
+        self._require_choice("symmetrize", *SYMMETRIZE)
+
+    def _compare(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        patches, features = A.shape[1:]
+        side = max(1, math.isqrt(COSINE_BYTES // A.itemsize) // patches)
+        best = np.empty((2, len(A), len(B)), dtype=np.float32)
+        for i, j in product(range(0, len(A), side), range(0, len(B), side)):
+            check_cancelled()
+            a, b = A[i : i + side], B[j : j + side]
+            cosines = a.reshape(-1, features) @ b.reshape(-1, features).T
+            cosines = cosines.reshape(len(a), patches, len(b), patches)
+            best[0, i : i + side, j : j + side] = cosines.max(axis=3).mean(axis=1)
+            best[1, i : i + side, j : j + side] = cosines.max(axis=1).mean(axis=2)
+        return SYMMETRIZE[self.symmetrize](*np.maximum(1 - best, 0))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    """Along the last axis. A vector of zeros stays so, and has the cosine 0 with every other."""
+    lengths = np.linalg.norm(vectors.astype(float), axis=-1, keepdims=True)
+    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
