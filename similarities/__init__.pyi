@@ -6,6 +6,10 @@ from .combine import Transformed as Transformed
 from .engine import pairwise as pairwise
 from .images.correlation import CrossCorrelation as CrossCorrelation
 from .images.distortion import ImageDistortion as ImageDistortion
+from .images.histograms import ColorHistogram as ColorHistogram
+from .images.histograms import LocalBinaryPatterns as LocalBinaryPatterns
+from .images.learned import Embedding as Embedding
+from .images.learned import PatchMatching as PatchMatching
 from .images.point_sets import Chamfer as Chamfer
 from .images.point_sets import Hausdorff as Hausdorff
 from .images.point_sets import ModifiedHausdorff as ModifiedHausdorff

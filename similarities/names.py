@@ -17,7 +17,8 @@ MEASURES = {
     for module, names in {
         "vectors": "Gaussian Polynomial Tanh VectorDistance",
         "images": "ImageDistortion TangentDistance SSIM CrossCorrelation Hausdorff "
-        "ModifiedHausdorff Chamfer ShapeContext",
+        "ModifiedHausdorff Chamfer ShapeContext ColorHistogram LocalBinaryPatterns Embedding "
+        "PatchMatching",
         "series": "DTW MSM IntervalQuantiles",
         "strings": "Levenshtein LocalAlignment Spectrum",
         "sets": "Jaccard Tversky",

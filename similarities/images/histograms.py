@@ -140,7 +140,7 @@ class LocalBinaryPatterns(HistogramMeasure):
     --------
     >>> from skimage.data import brick, grass
     >>> wall, lawn, measure = brick(), grass(), LocalBinaryPatterns()
-    >>> measure(wall[:99, :99], wall[-99:, -99:]) < measure(wall[:99, :99], lawn[:99, :99])
+    >>> measure(lawn[:99, :99], lawn[-99:, -99:]) < measure(lawn[:99, :99], wall[:99, :99])
     True
     """
 
