@@ -10,8 +10,8 @@ import numpy as np
 from common import load, race, timed
 from sklearn.metrics.pairwise import pairwise_distances, rbf_kernel
 
-from similarities import Gaussian, pairwise
-from similarities.engine import Blocks
+from similarities import Gaussian, TangentDistance, pairwise
+from similarities.engine import Blocks, PreparedObjects
 
 
 def mismatch(a, b):
@@ -74,6 +74,25 @@ def gaussian():
     print(f"8,000 × 8,000, symmetric: {ours:.2f} s, {theirs / ours:.1f}× scikit-learn")
 
 
+def row():
+    """One new digit against 1,000 kept ones, beside its share of a batch of 200."""
+    images = load("objects/usps")["X_train"]
+    old, new = images[:1000], images[1000:1200]
+    measure = TangentDistance().fit(old)
+    kept = PreparedObjects(measure, old)
+    assert np.array_equal(pairwise(measure, new[:1], kept), pairwise(measure, new[:1], old))
+    calls = [
+        lambda objects=objects, columns=columns: pairwise(measure, objects, columns)
+        for objects, columns in ((new, kept), (new[:1], kept), (new[:1], old))
+    ]
+    batch, one, anew = race(calls, 15)
+    share = batch / len(new)
+    print(
+        f"one row {one * 1e3:.1f} ms, {one / share:.1f}× its share of a batch; "
+        f"{anew / share:.0f}× if the 1,000 are prepared again"
+    )
+
+
 def cache():
     """What the cache costs and saves, with DTW on random walks."""
     series = np.random.default_rng(0).normal(size=(2200, 128)).cumsum(axis=1)
@@ -119,7 +138,7 @@ def cluster():
     print(f"one worker {seconds[1]:.2f} s; two {seconds[2]:.2f} s ({seconds[1] / seconds[2]:.2f}×)")
 
 
-SECTIONS = {section.__name__: section for section in (python, gaussian, cache, cluster)}
+SECTIONS = {section.__name__: section for section in (python, gaussian, row, cache, cluster)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

@@ -14,8 +14,8 @@ from similarities.comparing import raised
 from similarities.engine import pairwise
 from similarities.errors import InputError
 from similarities.measure import Measure
-from similarities.names import as_measure
-from similarities.objects import Prepared, as_objects, object_array
+from similarities.names import MeasureLike, as_measure
+from similarities.objects import Objects, Prepared, as_objects, object_array
 
 OPPOSITE = {"similarity": "dissimilarity", "dissimilarity": "similarity", "auto": "auto"}
 # Scaled takes its median among this many objects.
@@ -58,13 +58,13 @@ class _Combination(Measure):
     def _by_pairs(self) -> bool:
         return any(part._by_pairs for part in self._parts().values())
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         objects = self._seen_by_parts(objects)
         fitted = copy.copy(self)
         fitted._set_parts([part.fit(objects) for part in self._parts().values()])
         return fitted
 
-    def search_space(self, objects: Any) -> dict[str, list[Any]]:
+    def search_space(self, objects: Objects) -> dict[str, list[Any]]:
         objects = self._seen_by_parts(objects)
         return {
             f"{name}__{key}": values
@@ -104,7 +104,9 @@ class _Combination(Measure):
 class _Weighted(_Combination):
     """Several measures, each with a weight."""
 
-    def __init__(self, measures: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+    def __init__(
+        self, measures: Sequence[MeasureLike], weights: Sequence[float] | None = None
+    ) -> None:
         self.measures = measures
         self.weights = weights
 
@@ -162,7 +164,7 @@ class _Weighted(_Combination):
             )
         return kinds.pop() if len(kinds) == 1 else "auto"
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         self._kind()  # refuses mixed kinds before any work
         return super().fit(objects)
 
@@ -191,6 +193,11 @@ class Sum(_Weighted):
         ``dtw-1__window`` and ``dtw-2__window`` where a class occurs twice.
     weights : list of float, optional
         One each by default. A negative weight turns a similarity into a dissimilarity and back.
+
+    Examples
+    --------
+    >>> Sum(["euclidean", "cityblock"], [1, 10])([0, 0], [3, 4])
+    75.0
     """
 
     @property
@@ -210,6 +217,11 @@ class Product(_Weighted):
         Their parameters are named as in :class:`Sum`.
     weights : list of float, optional
         The exponents, one each by default. Only whole ones are sure to keep the product PSD.
+
+    Examples
+    --------
+    >>> Product(["euclidean", "cityblock"], [2, 1])([0, 0], [3, 4])
+    175.0
     """
 
     @property
@@ -224,7 +236,7 @@ class Product(_Weighted):
 class _Wrapper(_Combination):
     """One measure, changed."""
 
-    measure: Any
+    measure: MeasureLike
 
     @property
     def _inner(self) -> Measure:
@@ -248,14 +260,19 @@ class Normalized(_Wrapper):
     ----------
     measure : Measure, str or callable
         A similarity with positive self-similarities. For a dissimilarity, see :class:`Scaled`.
+
+    Examples
+    --------
+    >>> Normalized(np.dot)([1, 0], [3, 4])
+    0.6
     """
 
     kind = "similarity"
 
-    def __init__(self, measure: Any) -> None:
+    def __init__(self, measure: MeasureLike) -> None:
         self.measure = measure
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         if self._inner.kind == "dissimilarity":
             raise InputError(
                 f"Normalized divides by self-similarities, and {self._inner!r} is a "
@@ -295,16 +312,22 @@ class Scaled(_Wrapper):
     Parameters
     ----------
     measure : Measure, str or callable
+        A similarity or a dissimilarity.
     scale : float, optional
         By default, the median of the absolute values other than zero, between different objects
         in a fixed sample of 64 training objects.
+
+    Examples
+    --------
+    >>> Scaled("levenshtein").fit(["a", "abc", "abcde"])("a", "abcde")  # 4 over the median, 2
+    2.0
     """
 
-    def __init__(self, measure: Any, scale: float | None = None) -> None:
+    def __init__(self, measure: MeasureLike, scale: float | None = None) -> None:
         self.measure = measure
         self.scale = scale
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         objects = self._seen_by_parts(objects)
         fitted = super().fit(objects)
         if self.scale is None:
@@ -351,20 +374,26 @@ class Transformed(_Wrapper):
     Parameters
     ----------
     measure : Measure, str or callable
+        Compares the results of ``function``.
     function : callable
         Takes one object and returns what the measure compares.
+
+    Examples
+    --------
+    >>> Transformed("levenshtein", str.lower)("DNA", "rna")
+    1.0
     """
 
     on_images = False  # the function sees the objects, and may expect them in gray
 
-    def __init__(self, measure: Any, function: Callable[[Any], Any]) -> None:
+    def __init__(self, measure: MeasureLike, function: Callable[[Any], Any]) -> None:
         self.measure = measure
         self.function = function
 
     def _seen_by_parts(self, objects: Any) -> Any:
         return _Deferred(lambda: self._apply(as_objects(objects)))
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         if not callable(self.function):
             raise InputError("Transformed takes a measure and then a function of one object.")
         return super().fit(objects)

@@ -9,7 +9,7 @@ import numpy as np
 from similarities.errors import InputError
 from similarities.matrix import MatrixLike, ProximityMatrix, numbered, some
 from similarities.measure import BlockMeasure
-from similarities.objects import Prepared
+from similarities.objects import Objects, Prepared
 from similarities.triangles import unfold
 
 
@@ -53,7 +53,7 @@ class Lookup(BlockMeasure):
             table = self._read = _Table(self.matrix)
         return table
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         fitted = copy.copy(self)
         fitted._read = self._table  # shared, so that the matrix is inspected once
         return fitted

@@ -155,6 +155,8 @@ class ProximityMatrix:
     def __getitem__(self, key: Any) -> Any:
         """Take rows, columns and a stack's layers by position; two integers give one cell."""
         rows, columns, *layers = key if isinstance(key, tuple) else (key, slice(None))
+        if self.is_sparse and any(layer is not Ellipsis for layer in layers):
+            raise IndexError("A sparse matrix has only rows and columns.")
         dropped = [0 if np.isscalar(index) else slice(None) for index in (rows, columns)]
         if 0 in dropped and not self.is_sparse:
             return self.values[key]
@@ -164,7 +166,7 @@ class ProximityMatrix:
         part = object.__new__(ProximityMatrix)
         vars(part).update(vars(self))
         if self.is_sparse:
-            part.values = _sorted(self.values[rows][:, columns, *layers])
+            part.values = _sorted(self.values[rows][:, columns])
         else:
             part.values = self.values[np.ix_(rows, columns)][:, :, *layers]
         part.row_ids = self.row_ids and tuple(self.row_ids[i] for i in rows)

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 import similarities
 from similarities.comparing import PairError, checked_block, compare_each
 from similarities.fit_once import MARK, once
-from similarities.objects import object_array
+from similarities.objects import Objects, object_array
 
 
 class Measure(BaseEstimator):
@@ -41,6 +41,17 @@ class Measure(BaseEstimator):
     tile_pairs : int
         The most pairs that ``block`` is given at once. A measure built on matrix products wants
         about a million.
+
+    Examples
+    --------
+    >>> class LengthGap(Measure):
+    ...     kind = "dissimilarity"
+    ...     symmetric = True
+    ...
+    ...     def pair(self, a, b):
+    ...         return abs(len(a) - len(b))
+    >>> LengthGap()("kernel", "map")
+    3
     """
 
     kind: str = "auto"
@@ -61,23 +72,60 @@ class Measure(BaseEstimator):
             cls.fit = once(cls.fit)  # type: ignore[method-assign]
 
     def pair(self, a: Any, b: Any) -> float:
-        """Compare two objects."""
+        """Compare two objects.
+
+        Parameters
+        ----------
+        a, b : object
+            The row's object and the column's, as they were given and not prepared.
+
+        Returns
+        -------
+        float
+        """
         raise NotImplementedError(f"{type(self).__name__} must define pair(a, b).")
 
     def prepare(self, objects: np.ndarray) -> Any:
         """Do the work that concerns one object alone, once.
 
-        The result goes to ``block``. It has a length and takes slices and integer arrays as
-        indices.
+        Parameters
+        ----------
+        objects : ndarray
+            Its first axis runs over the objects.
+
+        Returns
+        -------
+        sequence
+            What ``block`` gets. It has a length, and takes slices and integer arrays as indices.
         """
         return objects
 
     def block(self, A: Any, B: Any) -> np.ndarray:
-        """Compare every prepared object of ``A`` with every one of ``B``."""
+        """Compare many pairs at once.
+
+        Parameters
+        ----------
+        A, B : sequences
+            Parts of what ``prepare`` returned, for the rows and for the columns.
+
+        Returns
+        -------
+        ndarray of shape (len(A), len(B))
+        """
         return compare_each(self.pair, A, B)
 
     def diagonal(self, A: Any) -> np.ndarray:
-        """Compare each prepared object with itself."""
+        """Compare each object with itself.
+
+        Parameters
+        ----------
+        A : sequence
+            A part of what ``prepare`` returned.
+
+        Returns
+        -------
+        ndarray of shape (len(A),)
+        """
         values = []
         for i in range(len(A)):
             one = A[i : i + 1]
@@ -87,20 +135,45 @@ class Measure(BaseEstimator):
                 raise PairError(i, i, error.args[2]) from error.__cause__
         return np.array(values)
 
-    def fit(self, objects: Any) -> Self:
-        """Return a copy in which the parameters that depend on the data are filled in.
+    def fit(self, objects: Objects) -> Self:
+        """Fill in the parameters that depend on the data.
 
-        Fitting that copy again changes nothing: a subclass's ``fit`` is not even called on it,
-        until ``set_params`` is.
+        Parameters
+        ----------
+        objects : collection
+            The training objects.
+
+        Returns
+        -------
+        Measure
+            A copy. Fitting it again changes nothing: a subclass's ``fit`` is not even called on it,
+            until ``set_params`` is.
         """
         return copy.copy(self)
 
-    def search_space(self, objects: Any) -> dict[str, list[Any]]:
-        """Values worth trying on these objects, for each parameter that was left open."""
+    def search_space(self, objects: Objects) -> dict[str, list[Any]]:
+        """Offer model selection a few values for each parameter that was left open.
+
+        Parameters
+        ----------
+        objects : collection
+            The training objects.
+
+        Returns
+        -------
+        dict
+            The list of values by parameter name.
+        """
         return {}
 
     def cache_key(self) -> Any:
-        """What decides the values, besides the code of the class: by default, every attribute."""
+        """Say what decides the values, besides the code of the class.
+
+        Returns
+        -------
+        object
+            Anything that can be pickled; by default, every attribute.
+        """
         return {name: value for name, value in sorted(vars(self).items()) if name != MARK}
 
     def __call__(self, a: Any, b: Any) -> float:
@@ -140,7 +213,17 @@ class Measure(BaseEstimator):
         return list(_defaults(cls))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments that are kept under their own names."""
+        """Get the constructor's arguments that are kept under their own names.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Include those of measures among them, as ``part__name``.
+
+        Returns
+        -------
+        dict
+        """
         params = {
             name: getattr(self, name) for name in _defaults(type(self)) if hasattr(self, name)
         }
@@ -150,7 +233,18 @@ class Measure(BaseEstimator):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Change parameters in place. A subclass's ``fit`` then runs again at the next use."""
+        """Change parameters in place. A subclass's ``fit`` then runs again at the next use.
+
+        Parameters
+        ----------
+        **params
+            New values, under the names of ``get_params``.
+
+        Returns
+        -------
+        Measure
+            This one.
+        """
         if params:
             self.__dict__.pop(MARK, None)
         return super().set_params(**params)
@@ -180,7 +274,25 @@ class BlockMeasure(Measure):
 
 
 class Function(Measure):
-    """A plain ``f(a, b)`` as a measure, with whatever can be promised about it."""
+    """A plain ``f(a, b)`` as a measure, with whatever can be promised about it.
+
+    Parameters
+    ----------
+    function : callable
+        Takes two objects and returns a number.
+    kind : {"auto", "similarity", "dissimilarity"}, default="auto"
+        Whether alike objects get large or small values. "auto" lets the diagonal decide.
+    symmetric : bool, default=False
+        Promises ``f(a, b) == f(b, a)``, which halves the work.
+    psd : bool, default=False
+        Promises that every matrix of it is positive semi-definite, which skips the repair.
+
+    Examples
+    --------
+    >>> gap = Function(lambda a, b: abs(a - b), kind="dissimilarity", symmetric=True)
+    >>> gap(2, 7)
+    5
+    """
 
     def __init__(
         self,

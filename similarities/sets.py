@@ -61,6 +61,11 @@ class Jaccard(_Overlap):
     """The Jaccard or Tanimoto index |a ∩ b| / |a ∪ b|, which is 1 for two empty sets.
 
     An object is a set, a list of strings, or a vector of zeros and ones such as a fingerprint.
+
+    Examples
+    --------
+    >>> Jaccard()({"wings"}, {"wings", "beak"})
+    0.5
     """
 
     symmetric = True
@@ -77,6 +82,16 @@ class Tversky(_Overlap):
         The weights of what only the first set has, and of what only the second has. By default
         a part is like the whole more than the whole is like the part. 0.5 for both gives Dice's
         coefficient.
+
+    References
+    ----------
+    .. [1] A. Tversky, "Features of similarity", 1977.
+
+    Examples
+    --------
+    >>> part, whole = {"wings"}, {"wings", "beak"}
+    >>> Tversky(1, 0)(part, whole), Tversky(1, 0)(whole, part)
+    (1.0, 0.5)
     """
 
     def __init__(self, alpha: float = 0.9, beta: float = 0.1) -> None:

@@ -12,8 +12,8 @@ from similarities.errors import InputError
 from similarities.fit_once import MARK, is_settled, settled
 from similarities.matrix import KINDS
 from similarities.measure import Measure
-from similarities.names import as_measure
-from similarities.objects import as_objects
+from similarities.names import MeasureLike, as_measure
+from similarities.objects import Objects, as_objects
 
 __all__ = ["check_measure"]
 
@@ -22,9 +22,9 @@ TOLERANCE = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-6}
 
 
 def check_measure(
-    measure: Any, objects: Any, *, max_objects: int = 20, tolerance: float | None = None
+    measure: MeasureLike, objects: Objects, *, max_objects: int = 20, tolerance: float | None = None
 ) -> None:
-    """Raise an ``AssertionError`` that lists each promise that the measure breaks on these objects.
+    """Check that a measure keeps what it declares, on these objects.
 
     It checks that values are finite and repeatable; that ``kind``, ``symmetric`` and ``psd`` are
     true; that ``prepare``, ``block`` and ``diagonal`` agree with ``pair`` however the objects are
@@ -34,13 +34,27 @@ def check_measure(
     Parameters
     ----------
     measure : Measure, str or callable
+        The measure to check, fitted or not.
     objects : collection
         Two or more typical objects. Include awkward ones, such as the empty string.
-    max_objects : int
+    max_objects : int, default=20
         If there are more, this many are taken at even steps.
     tolerance : float, optional
         The share of the largest value that counts as rounding. By default it is 1e-6, or 1e-4 if
         the measure computes in float32.
+
+    Raises
+    ------
+    AssertionError
+        With one line for each broken promise, and a pair of objects that shows it.
+
+    Examples
+    --------
+    >>> from similarities import Function
+    >>> check_measure("levenshtein", ["", "a", "ab"])
+    >>> check_measure(Function(pow, symmetric=True), [2, 3])  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    AssertionError: ... symmetric is True, but ...
     """
     measure = as_measure(measure)
     objects = as_objects(objects)

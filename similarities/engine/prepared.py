@@ -64,7 +64,7 @@ class PreparedObjects:
 
     def __getitem__(self, key: Any) -> Any:
         """One object, or a subset that inherits whatever has been prepared by now."""
-        if np.isscalar(key):
+        if isinstance(key, int | np.integer):
             return self.objects[key]
         index = key if isinstance(key, slice) else np.arange(len(self))[key]
         subset = self.like(self.objects[index])

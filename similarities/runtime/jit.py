@@ -28,7 +28,7 @@ def jit(small: Callable[..., bool] | None = None, **options: Any) -> Callable[[F
 
     Numba's cache does not notice edits to other files, so keep a function's callees in its file.
     """
-    return lambda function: cast(F, Compiled(function, small, options))
+    return lambda function: cast(Any, Compiled(function, small, options))
 
 
 class Compiled:

@@ -10,6 +10,16 @@ def default_measures() -> list[Measure]:
 
     They compare values and slopes: with priced warping, with free warping, by their quantiles and
     in lock step. A change of units multiplies each by a constant, which the classifier divides out.
+
+    Returns
+    -------
+    list of Measure
+        Seven dissimilarities, not yet fitted.
+
+    Examples
+    --------
+    >>> default_measures()[:2]
+    [MSM(window=0.2), MSM(window=0.2, derivative=True)]
     """
     return [
         MSM(window=0.2),

@@ -9,7 +9,7 @@ import numpy as np
 
 from similarities.errors import InputError
 from similarities.measure import BlockMeasure
-from similarities.objects import as_objects
+from similarities.objects import Objects, as_objects
 from similarities.packing.lanes import align
 from similarities.packing.ragged import Ragged
 from similarities.series import recurrences
@@ -65,6 +65,11 @@ class DTW(_Elastic):
         gaps. The sum is taken to the power ``1 / power`` if ``power > 1``, and is otherwise left
         as it is, so that ``window=0`` always gives a metric. 2, 1 and 0.5 are the fast ones.
 
+    References
+    ----------
+    .. [1] H. Sakoe and S. Chiba, "Dynamic programming algorithm optimization for spoken word
+       recognition", 1978.
+
     Examples
     --------
     >>> DTW(window=0.5)([0, 1, 2, 2], [0, 0, 1, 5])
@@ -88,7 +93,7 @@ class DTW(_Elastic):
 
 
 class MSM(_Elastic):
-    """Move-split-merge (Stefan, Athitsos and Das): an edit distance between series.
+    """Move-split-merge: an edit distance between series.
 
     Changing a value costs the size of the change, and repeating a value or merging two equal ones
     costs ``cost``. With a free path it is a metric, unlike DTW. Channels are aligned one by one
@@ -102,7 +107,16 @@ class MSM(_Elastic):
     window : float or None, default=None
         The band, as in :class:`DTW`.
     derivative : bool or int, default=False
-        As in :class:`DTW`.
+        Compare the differences between successive steps, taken this many times.
+
+    References
+    ----------
+    .. [1] A. Stefan, V. Athitsos and G. Das, "The move-split-merge metric for time series", 2013.
+
+    Examples
+    --------
+    >>> MSM(cost=0.5)([1, 2, 3], [1, 2, 2, 4])  # one split and one move
+    1.5
     """
 
     def __init__(
@@ -112,7 +126,7 @@ class MSM(_Elastic):
         self.window = window
         self.derivative = derivative
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         fitted = copy.copy(self)
         if self.cost is None:
             values = self.prepare(as_objects(objects)).values

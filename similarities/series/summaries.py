@@ -22,7 +22,14 @@ class IntervalQuantiles(BlockMeasure):
     Parameters
     ----------
     derivative : bool or int, default=False
-        As in :class:`DTW`.
+        Compare the differences between successive steps, taken this many times.
+
+    Examples
+    --------
+    >>> IntervalQuantiles()([0, 1] * 8, [1, 0] * 8)
+    0.0
+    >>> IntervalQuantiles()([0, 1] * 8, [2, 3] * 8)
+    2.0
     """
 
     kind = "dissimilarity"

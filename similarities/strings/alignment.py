@@ -33,6 +33,15 @@ class LocalAlignment(BlockMeasure):
         for BLOSUM62.
     gap_extend : float, default=1
         The cost of each further position, at most ``gap_open``.
+
+    References
+    ----------
+    .. [1] T. F. Smith and M. S. Waterman, "Identification of common molecular subsequences", 1981.
+
+    Examples
+    --------
+    >>> LocalAlignment()("TTGATTA", "CGATTC")  # GATT
+    8.0
     """
 
     kind = "similarity"

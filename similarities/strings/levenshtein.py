@@ -27,6 +27,16 @@ class Levenshtein(Measure):
     substitution : int, default=1
         The cost of a substitution; the other edits cost 1. With 2, only the symbols outside the
         longest common subsequence count.
+
+    References
+    ----------
+    .. [1] V. I. Levenshtein, "Binary codes capable of correcting deletions, insertions, and
+       reversals", 1966.
+
+    Examples
+    --------
+    >>> Levenshtein()("kitten", "sitting")
+    3.0
     """
 
     kind = "dissimilarity"

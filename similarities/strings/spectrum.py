@@ -22,8 +22,19 @@ class Spectrum(Measure):
     Parameters
     ----------
     k : int, default=3
+        The length of the substrings.
     normalize : bool, default=True
         Return the cosine of the counts, so that long strings do not dominate.
+
+    References
+    ----------
+    .. [1] C. Leslie, E. Eskin and W. S. Noble, "The spectrum kernel: a string kernel for SVM
+       protein classification", 2002.
+
+    Examples
+    --------
+    >>> Spectrum(k=2, normalize=False)("abab", "bab")
+    3.0
     """
 
     kind = "similarity"

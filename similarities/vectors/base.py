@@ -8,7 +8,7 @@ import numpy as np
 
 from similarities.errors import InputError
 from similarities.measure import Measure
-from similarities.objects import Prepared, as_objects
+from similarities.objects import Objects, Prepared, as_objects
 
 
 class OnVectors(Measure):
@@ -50,7 +50,7 @@ class OnVectors(Measure):
                 f"{name} of {type(self).__name__} is {value!r}. Give {wanted}, or None."
             )
 
-    def _moments(self, objects: Any) -> tuple[float, float]:
+    def _moments(self, objects: Objects) -> tuple[float, float]:
         """The number of features times the variance of all values, and the mean squared norm."""
         X = _as_rows(as_objects(objects), self)
         with np.errstate(invalid="ignore", over="ignore"):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from similarities.errors import InputError
-from similarities.objects import Prepared
+from similarities.objects import Objects, Prepared
 from similarities.vectors.base import OnVectors, matching, two_vectors
 from similarities.vectors.euclidean import inner_products, squared_distances
 
@@ -25,6 +25,11 @@ class Gaussian(OnVectors):
     Notes
     -----
     Data in float32 or in integers of 8 bits is computed in float32.
+
+    Examples
+    --------
+    >>> round(Gaussian(sigma=5)([0, 0], [3, 4]), 4)  # exp(−1)
+    0.3679
     """
 
     kind = "similarity"
@@ -33,14 +38,14 @@ class Gaussian(OnVectors):
     def __init__(self, sigma: float | None = None) -> None:
         self.sigma = sigma
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         self._check_number("sigma")
         fitted = copy.copy(self)
         if self.sigma is None:
             fitted.sigma = math.sqrt(self._moments(objects)[0]) or 1.0
         return fitted
 
-    def search_space(self, objects: Any) -> dict[str, list[Any]]:
+    def search_space(self, objects: Objects) -> dict[str, list[Any]]:
         if self.sigma is not None:
             return {}
         sigma = self.fit(objects)._fitted("sigma")
@@ -84,7 +89,7 @@ class _OfInnerProduct(OnVectors):
     def diagonal(self, A: Prepared) -> np.ndarray:
         return self._apply(A.parts[1].copy())
 
-    def _unit_scale(self, objects: Any) -> float:
+    def _unit_scale(self, objects: Objects) -> float:
         return 1 / (self._moments(objects)[1] or 1.0)
 
 
@@ -95,9 +100,14 @@ class Polynomial(_OfInnerProduct):
     ----------
     degree : int, optional
         Left open, it is searched by model selection, and is 3 otherwise.
-    scale : float or None
+    scale : float or None, default=1
         1 gives the paper's kernel. None takes one over the mean of |a|² on the training data,
         which makes the kernel independent of the unit of measurement.
+
+    Examples
+    --------
+    >>> Polynomial(degree=2)([1, 2], [3, 4])
+    144.0
     """
 
     psd = True
@@ -106,7 +116,7 @@ class Polynomial(_OfInnerProduct):
         self.degree = degree
         self.scale = scale
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         self._check_number("scale")
         fitted = copy.copy(self)
         fitted.degree = self._degree()
@@ -114,7 +124,7 @@ class Polynomial(_OfInnerProduct):
             fitted.scale = self._unit_scale(objects)
         return fitted
 
-    def search_space(self, objects: Any) -> dict[str, list[Any]]:
+    def search_space(self, objects: Objects) -> dict[str, list[Any]]:
         return {"degree": [3, 2, 1, 4]} if self.degree is None else {}
 
     def _degree(self) -> int:
@@ -146,13 +156,18 @@ class Tanh(_OfInnerProduct):
         The paper's c₁. By default, one over the mean of |a|² on the training data.
     offset : float, optional
         The paper's c₂. Left open, it is searched by model selection, and is −1 otherwise.
+
+    Examples
+    --------
+    >>> Tanh(scale=0.5, offset=-1)([1, 1], [2, 0])
+    0.0
     """
 
     def __init__(self, scale: float | None = None, offset: float | None = None) -> None:
         self.scale = scale
         self.offset = offset
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         self._check_number("scale")
         self._check_number("offset", positive=False)
         fitted = copy.copy(self)
@@ -161,7 +176,7 @@ class Tanh(_OfInnerProduct):
             fitted.scale = self._unit_scale(objects)
         return fitted
 
-    def search_space(self, objects: Any) -> dict[str, list[Any]]:
+    def search_space(self, objects: Objects) -> dict[str, list[Any]]:
         space = {}
         if self.scale is None:
             unit = self._unit_scale(objects)

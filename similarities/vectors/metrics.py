@@ -9,7 +9,7 @@ from scipy.spatial import distance
 
 from similarities.errors import InputError
 from similarities.measure import Measure
-from similarities.objects import Prepared, as_objects
+from similarities.objects import Objects, Prepared, as_objects
 from similarities.vectors.base import OnVectors, matching, two_vectors
 from similarities.vectors.euclidean import squared_distances
 
@@ -19,11 +19,16 @@ class VectorDistance(OnVectors):
 
     Parameters
     ----------
-    metric : str
+    metric : str, default="euclidean"
         Such as "euclidean", "cityblock", "cosine" or "mahalanobis".
     options : dict, optional
         Further arguments of the metric, such as ``{"p": 3}``. The variances of "seuclidean" and
         the inverse covariance of "mahalanobis" default to those of the training data.
+
+    Examples
+    --------
+    >>> VectorDistance("minkowski", {"p": 1})([0, 0], [3, 4])
+    7.0
     """
 
     kind = "dissimilarity"
@@ -40,7 +45,7 @@ class VectorDistance(OnVectors):
     def _by_product(self) -> bool:
         return self.metric in ("euclidean", "sqeuclidean") and not self.options
 
-    def fit(self, objects: Any) -> Self:
+    def fit(self, objects: Objects) -> Self:
         if self.metric not in scipy_metrics():
             raise InputError(
                 f"Unknown metric {self.metric!r}. Choose from {', '.join(scipy_metrics())}."
