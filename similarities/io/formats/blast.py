@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ _SPELLINGS = {
     "bitscore": "bits",
 }
 # What follows the two IDs in the standard columns. Further columns may come after these.
-_NUMBERS = re.compile(r"(\d\d?|100)([.,]\d+)?( \d+){7}( \d[\d.,]*([eE][+-]?\d+)?){2}")
+_NUMBERS = re.compile(r"(\d\d?|100)([.,]\d+)?( \d+([.,]0+)?){7} \d\S* \d[\d.,]*([eE]\+\d+)?")
 _COMMENT = re.compile(r"^(?:#|```).*", re.MULTILINE)
 # BLAST prints smaller E-values as 0.
 SMALLEST_E = 1e-180
@@ -54,26 +55,21 @@ def _find_table(source: Source) -> _Table | None:
         words = list(map(_column_name, cells))
         if {"query", "subject"} <= {*words} and {"evalue", "bitscore"} & {*words}:
             names = words
-        elif len(cells) > 2 and not _COMMENT.match(line):
+        elif sum(map(bool, cells)) > (2 if names else 9) and not _COMMENT.match(line):
             rows = [split(line, mark) for line in lines[i : i + 30] if not _COMMENT.match(line)]
-            if names or (_is_hit(cells) and _are_hits(rows)):
-                decimal = "," if any("," in "".join(row[2:12]) for row in rows) else "."
-                names = names or _STANDARD.split() + [""] * len(cells[12:])
-                return _Table(names, mark, decimal if mark != "," else ".", line)
-            if len(cells) > 11:
+            if not names and not (re.search(r"\d", "".join(cells[3:10])) and _are_hits(rows)):
                 break
+            comma = mark != "," and any("," in "".join(row[2:12]) for row in rows)
+            names = names or _STANDARD.split() + [""] * len(cells[12:])
+            return _Table(names, mark, "," if comma else ".", line)
     if re.match(r"# T?BLAST", source.head[0]) and not data:
         return _Table(_STANDARD.split(), "\t", ".", "")  # so far no query has a hit
     return None
 
 
-def _is_hit(cells: list[str]) -> bool:
-    return _NUMBERS.fullmatch(" ".join(map(str.strip, cells[2:12]))) is not None
-
-
 def _are_hits(rows: list[list[str]]) -> bool:
     """A table of ratings may start as a hit does, but has no E-values and no second ID."""
-    hits = list(filter(_is_hit, rows))
+    hits = [row for row in rows if _NUMBERS.fullmatch(" ".join(map(str.strip, row[2:12])))]
     evalues = any("e-" in row[10].lower() for row in hits)
     named = all(re.search("[A-Za-z]", row[1]) for row in hits)
     return len(hits) * 2 >= len(rows) and (
@@ -120,7 +116,7 @@ def _read_hits(source: Source, table: _Table, value: str) -> tuple[dict, dict, p
     queries: dict[str, int] = {}
     subjects: dict[str, int] = {}
     parts, line, skip = [], 1, table.first_hit
-    for block in source.blocks(2**23):
+    for block in source.blocks(2**24):
         if "#" in block or "`" in block:
             _codes(re.findall(r"(?m)^# Query: (\S+)", block), queries)
         start = block.find(skip)  # past any titles and header
@@ -170,9 +166,10 @@ def _parse(block: str, table: _Table, value: str, line: int) -> tuple[pd.Series,
 def _codes(names: pd.Series | list[str], numbers: dict[str, int]) -> np.ndarray:
     """Number the names in the order of their first appearance, adding new ones to ``numbers``."""
     codes, distinct = pd.factorize(pd.Series(names))
-    known = [numbers.setdefault(unescape(name), len(numbers)) for name in distinct.tolist()]
+    known = np.fromiter(map(numbers.get, distinct.tolist(), repeat(-1)), np.int32, len(distinct))
+    known[known < 0] = [numbers.setdefault(unescape(n), len(numbers)) for n in distinct[known < 0]]
     limits.check_objects(len(numbers))
-    return np.array(known, dtype=np.int32)[codes]
+    return known[codes]
 
 
 FORMAT = Format("blast", "a table of hits", signature, read, certain=False)

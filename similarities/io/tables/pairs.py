@@ -21,7 +21,7 @@ VALUE = re.compile("(dis)?similarity|sim|dist(ance)?|value|rating|score|proximit
 
 
 class Program(NamedTuple):
-    """A list that is known by its header, or without one by a pattern of its first row."""
+    """A list that is known by its header, or without one by a pattern of its values."""
 
     name: str
     signature: str
@@ -110,8 +110,9 @@ def _is_written_by(program: Program, grid: Grid, names: list[str], start: int) -
         return wanted <= set(map(key, names[:50]))
     if grid.width != 5 or any(names) or grid.types[start, 1] != WORD:
         return False
-    rows = [grid.row(i) for i in range(start, min(grid.height, start + 3))]
-    return all(re.fullmatch(program.signature, " ".join(row[2:])) for row in rows)
+    rows = [grid.row(i) for i in range(start, min(grid.height, start + 9))]
+    fitting = [row for row in rows if re.fullmatch(program.signature, " ".join(row[2:]))]
+    return len(fitting) * 2 > len(rows)
 
 
 def _columns(grid: Grid, names: list[str], wanted: Any, width: int | None) -> list[int]:

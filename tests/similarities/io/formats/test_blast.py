@@ -75,6 +75,12 @@ def test_a_column_chosen_by_number_is_read_as_in_any_list(file):
     assert (matrix.is_sparse, matrix[0, 1]) == (False, 0.01)
 
 
+def test_other_columns_are_not_taken_for_the_standard_ones(file):
+    swapped = hit("a", "b", "1e-30", 120) + hit("b", "c", "1e-9", 60) + hit("a", "c", 0.1, 20)
+    with pytest.warns(UserWarning, match="value_column=3"):
+        assert read_matrix(file(swapped)).kind == "auto"
+
+
 def test_ratings_of_twelve_columns_are_no_hits(file):
     values = np.full((11, 11), 3.0)
     values[:, 1] = 2.5
@@ -95,8 +101,9 @@ def test_any_hits_equal_a_plain_dictionary(tmp_path_factory, hits):
 
 
 def test_a_file_of_several_blocks(file):
-    text = "".join(hit(f"q{i // 50}", f"q{i % 4000}", i) for i in range(200_000))
+    name = "q" * 30
+    text = "".join(hit(f"{name}{i // 50}", f"{name}{i % 4000}", i) for i in range(200_000))
     matrix = read_matrix(file(text))
-    assert (matrix.values.nnz, matrix.select(["q3999"])[0, 0]) == (200_000, 199_999)
+    assert (matrix.values.nnz, matrix.select([f"{name}3999"])[0, 0]) == (200_000, 199_999)
     with pytest.raises(ValueError, match="line 200001 "):
         read_matrix(file(text + "cut\n"))
