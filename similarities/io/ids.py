@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import sparse
 
 from similarities.errors import InputError, Option
 from similarities.io import limits
@@ -49,7 +48,7 @@ def extended(
     shape = len(row_ids) or len(matrix), len(column_ids) or matrix.shape[1]
     if shape == matrix.shape[:2]:
         return matrix
-    if sparse.issparse(matrix.values):
+    if matrix.is_sparse:
         (values := matrix.values.copy()).resize(shape)
     else:
         limits.check_shape(shape)
@@ -57,8 +56,8 @@ def extended(
         values = np.pad(
             matrix.values, margins + [(0, 0)] * (matrix.ndim - 2), constant_values=np.nan
         )
-    stated = {"kind": matrix.kind, "missing": matrix.missing}
-    return ProximityMatrix(values, row_ids or None, column_ids or None, **stated)
+    ids = row_ids or None, column_ids or None
+    return ProximityMatrix(values, *ids, kind=matrix.kind, missing=matrix.missing)
 
 
 def _read_ids(source: Source) -> list[str]:

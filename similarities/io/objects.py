@@ -57,10 +57,12 @@ def read_objects(
     header: bool | None = None,
     id_column: Column = None,
     label_column: Column = None,
+    color: bool = False,
+    max_side: int | None = None,
 ) -> ObjectSet:
     """Read a folder of images, a FASTA file, or series from a table, ARFF or .ts file.
 
-    Images become gray values from 0 to 1, labeled by their subfolder. Sequences become strings
+    Images become values from 0 to 1, labeled by their subfolder. Sequences become strings
     in capitals. Series may differ in length, and their table may have columns of IDs and labels.
 
     Parameters
@@ -69,6 +71,10 @@ def read_objects(
     format : {"images", "fasta", "arff", "ts", "csv", "tsv", "xlsx", "table"}, optional
     encoding, sheet, separator, decimal, header, id_column, label_column
         As in `read_matrix`.
+    color : bool
+        Whether images are RGB, height × width × 3, even where their files are gray.
+    max_side : int, optional
+        Larger images are reduced to this many pixels, in proportion.
 
     Returns
     -------

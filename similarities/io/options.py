@@ -34,6 +34,8 @@ class Options:
     repeated: str | None = None
     ids: FilePath | Iterable[object] | None = None
     pair_columns: Sequence[str | int] | None = None
+    color: bool = False
+    max_side: int | None = None
     # The `choices` of a training file, which settle what this one leaves open.
     like: Mapping[str, Any] = field(default_factory=dict)
     # Only the queries of a hit list get rows, even if they are among its subjects.

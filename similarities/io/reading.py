@@ -164,8 +164,8 @@ def ratings_from(source: Source) -> pd.DataFrame:
 
 
 def _cells_as_ratings(matrix: ProximityMatrix) -> pd.DataFrame:
-    if sparse.issparse(matrix.values):
-        cells = matrix.values.tocoo()
+    if matrix.is_sparse:
+        cells = sparse.coo_array(matrix.values)
         a, b, values, rater = cells.row, cells.col, cells.data, np.zeros(cells.nnz, int)
     else:
         stack = np.atleast_3d(matrix.values)

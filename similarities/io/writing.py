@@ -9,7 +9,6 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from similarities.errors import InputError, Wording
 from similarities.io.formats import arrays, libsvm, matlab, phylip, xlsx
@@ -135,7 +134,7 @@ def _label_texts(labels: Any, matrix: ProximityMatrix) -> list[str]:
 
 def _checked(matrix: ProximityMatrix, format: str, labels: list[str] | None) -> ProximityMatrix:
     """Refuse what the format cannot hold, and tidy the IDs as the readers will."""
-    if sparse.issparse(matrix.values):
+    if matrix.is_sparse:
         raise InputError("the matrix is sparse. Save its values with scipy.sparse.save_npz.")
     if not matrix.values.size or np.isinf(matrix.values).any():
         raise InputError("the matrix is empty or has infinite cells. Use NaN for missing ones.")

@@ -26,7 +26,7 @@ def _find(text: str) -> list[Measure]:
     form = FORM.fullmatch(text)
     if not form:
         raise InputError(f"Cannot read --measure {text}. Give a name, a call or module:function.")
-    found = _import(form["module"], form["name"]) if form["module"] else None
+    found: Any = _import(form["module"], form["name"]) if form["module"] else None
     if found is None and not form["call"]:
         found = as_measure(form["name"])
     elif form["call"] or isinstance(found, type):

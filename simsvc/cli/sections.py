@@ -133,5 +133,5 @@ def matrix(values: ProximityMatrix, measure: Any) -> Section:
     return Section("Matrix", repr(values), data)
 
 
-def suggestions(ids: Sequence[str]) -> Section:
-    return Section("Suggestions", "\n".join(ids), {"suggestions": list(ids)})
+def suggestions(ids: Sequence[object]) -> Section:
+    return Section("Suggestions", "\n".join(map(str, ids)), {"suggestions": list(ids)})

@@ -29,6 +29,8 @@ _NUMBERS = re.compile(r"(\d\d?|100)([.,]\d+)?( \d+([.,]0+)?){7} \d\S* \d[\d.,]*(
 _COMMENT = re.compile(r"^(?:#|```).*", re.MULTILINE)
 # BLAST prints smaller E-values as 0.
 SMALLEST_E = 1e-180
+# Characters that are parsed at a time.
+BLOCK = 2**26
 
 
 class _Table(NamedTuple):
@@ -116,7 +118,7 @@ def _read_hits(source: Source, table: _Table, value: str) -> tuple[dict, dict, p
     queries: dict[str, int] = {}
     subjects: dict[str, int] = {}
     parts, line, skip = [], 1, table.first_hit
-    for block in source.blocks(2**24):
+    for block in source.blocks(BLOCK):
         if "#" in block or "`" in block:
             _codes(re.findall(r"(?m)^# Query: (\S+)", block), queries)
         start = block.find(skip)  # past any titles and header
@@ -151,16 +153,18 @@ def _parse(block: str, table: _Table, value: str, line: int) -> tuple[pd.Series,
         skip_blank_lines=False,
         skipinitialspace=True,
         low_memory=False,
-    ).dropna(how="all")
+    )
+    blank = frame.isna()
+    filled = ~blank.all(axis=1)
     values = pd.to_numeric(frame[at[2]], errors="coerce").astype(float)
     needed = [*at, last - 1] if table.names[-1] else at
-    wrong = frame[needed].isna().any(axis=1) | frame[last].notna() | ~values.between(0, 1e300)
+    wrong = filled & (blank[needed].any(axis=1) | ~blank[last] | ~values.between(0, 1e300))
     if wrong.any():
         raise InputError(
             f"line {line + wrong.idxmax() - 1} is not a hit with {last} columns and a number for "
             f"its {value}. Correct or delete it."
         )
-    return frame[at[0]], frame[at[1]], values
+    return frame[at[0]][filled], frame[at[1]][filled], values[filled]
 
 
 def _codes(names: pd.Series | list[str], numbers: dict[str, int]) -> np.ndarray:

@@ -17,7 +17,8 @@ def signature(source: Source) -> bool:
 
 
 def read(source: Source) -> ProximityMatrix:
-    names, rows = [], {}
+    names = []
+    rows: dict[int, np.ndarray] = {}
     for number, line in source.filled_lines():
         if not line.lstrip().startswith(("#", "```")):
             serial, name, *cells = [*line.split(), ""]

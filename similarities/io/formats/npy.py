@@ -20,7 +20,7 @@ from similarities.io.source import Source
 
 def _npy_variables(source: Source) -> Variables:
     path = Path(source.path)
-    return {"array": _variable("array", partial(path.open, "rb"), path.stat().st_size)}
+    return {"array": _variable("array", lambda: path.open("rb"), path.stat().st_size)}
 
 
 def _npz_variables(source: Source) -> Variables:

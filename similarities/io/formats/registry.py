@@ -29,7 +29,7 @@ IMAGES = Format(
     "images",
     "an image or a folder",
     lambda source: (path := Path(source.path)).is_dir() or path.suffix.lower() in images.SUFFIXES,
-    objects=lambda source: images.read(Path(source.path)),
+    objects=lambda source: images.read(Path(source.path), source.color, source.max_side),
 )
 TEXT = Format("csv", "a table", bool, grid=lambda *how: nullcontext(read_grid(*how)))
 BINARY = (IMAGES, xlsx.FORMAT, npy.NPY, npy.NPZ, matlab.FORMAT)

@@ -18,7 +18,8 @@ def signature(source: Source) -> bool:
 
 def read(source: Source) -> Objects:
     settings: dict[str, list[str]] = {}
-    series, labels = [], []
+    series: list[np.ndarray] = []
+    labels = []
     for number, line in source.filled_lines():
         if (line := tidy(line)).startswith("@"):
             name, *words = line.lower().split()

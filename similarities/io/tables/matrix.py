@@ -154,7 +154,7 @@ def _warn_of_short_rows(grid: Grid, rows: list[int], columns: list[int], source:
     """A dropped cell moves a row's values, so its rows must be full or step as a triangle's do."""
     first, full = grid.first_column + columns[0], columns[-1] + 1 - columns[0]
     lengths, steps = np.clip(np.array(grid.written)[rows] - first, 0, full), np.arange(len(rows))
-    shapes = [np.full(len(rows), full), steps, steps + 1, steps[::-1], steps[::-1] + 1]
+    shapes = [order + k for order in (steps, steps[::-1]) for k in (full, 0, 1, 2)]
     odd = min(((lengths != np.minimum(n, full)) & (lengths > 0) for n in shapes), key=np.sum)
     if odd.any() and not grid.is_sheet:
         source.warn(

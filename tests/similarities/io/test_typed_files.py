@@ -114,6 +114,8 @@ def test_images(tmp_path):
     found = read_objects(tmp_path)
     assert (found.ids, found.labels) == (("dark/1.PNG", "light/1.PNG"), ("dark", "light"))
     assert found.objects.tolist() == [[[0] * 3] * 2, [[1] * 3] * 2]
+    assert read_objects(tmp_path, color=True).objects.shape == (2, 2, 3, 3)
+    assert read_objects(tmp_path, max_side=1).objects.shape == (2, 1, 1)
     (tmp_path / "dark/2.png").write_text("x")
     with pytest.raises(ValueError, match=r"2\.png: this is not an image"):
         read_objects(tmp_path)

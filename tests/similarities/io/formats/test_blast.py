@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from similarities import read_matrix
+from similarities.io.formats import blast
 
 pytestmark = pytest.mark.filterwarnings("error")
 HEADER = "qseqid sseqid pident length mismatch gapopen qstart qend sstart send evalue bitscore"
@@ -100,10 +101,11 @@ def test_any_hits_equal_a_plain_dictionary(tmp_path_factory, hits):
     assert read_matrix(path).to_frame().stack().dropna().to_dict() == best
 
 
-def test_a_file_of_several_blocks(file):
-    name = "q" * 30
-    text = "".join(hit(f"{name}{i // 50}", f"{name}{i % 4000}", i) for i in range(200_000))
-    matrix = read_matrix(file(text))
-    assert (matrix.values.nnz, matrix.select([f"{name}3999"])[0, 0]) == (200_000, 199_999)
-    with pytest.raises(ValueError, match="line 200001 "):
+def test_a_file_of_several_blocks(file, monkeypatch):
+    text = "".join(hit(f"q{i // 5}", f"q{i % 40}", i) for i in range(200))
+    whole = read_matrix(file(text)).to_frame()
+    monkeypatch.setattr(blast, "BLOCK", 1000)
+    parts = read_matrix(file(text)).to_frame()
+    assert parts.equals(whole) and parts.loc["q39", "q39"] == 199
+    with pytest.raises(ValueError, match="line 201 "):
         read_matrix(file(text + "cut\n"))
