@@ -1,13 +1,14 @@
 """The numbers and IDs in whatever users hold proximities in: arrays, frames, series, graphs."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from similarities.errors import InputError
-from similarities.ids import column_names, indexless_frame, row_names
+from similarities.ids import column_names, indexless_frame, numbered, row_names
 from similarities.runtime.memory import require_memory
 from similarities.triangles import mirror
 
@@ -18,20 +19,24 @@ def unpack(data: Any, kind: str) -> tuple[Any, Any, Any]:
         return _as_csr(data), None, None
     rows, columns = row_names(data), column_names(data)
     if hasattr(data, "iloc") and data.ndim == 1:
-        if data.index.nlevels == 2:
-            return _from_pairs(data, kind)
-        rows = None
-    elif (frame := indexless_frame(data)) is not None:
+        return (
+            _from_pairs(data, kind) if data.index.nlevels == 2 else (_as_floats(data), None, None)
+        )
+    if columns and (frame := indexless_frame(data)) is not None:
         # Such a frame has no index, so its row IDs are a first column of text.
-        if columns and all(isinstance(name, str) for name in frame[columns[0]]):
+        if all(isinstance(name, str) for name in frame[columns[0]]):
             rows, frame, columns = tuple(frame[columns[0]]), frame.drop(columns[0]), columns[1:]
+        if all(re.fullmatch(r"column_\d+", name) for name in columns):  # polars' own numbering
+            columns = tuple(name.removeprefix("column_") for name in columns)
+            columns = None if columns == numbered(len(columns)) else columns
         data = frame.to_numpy()
+    array = _as_floats(data)
     # 0, 1, 2, … on one axis are real IDs when the other axis holds them in another order.
-    elif (rows is None) != (columns is None) and (
-        set(map(str, data.index)) == set(map(str, data.columns))
-    ):
-        rows, columns = data.index, data.columns
-    return _as_floats(data), rows, columns
+    if (rows is None) != (columns is None):
+        both = rows or numbered(array.shape[0]), columns or numbered(array.shape[1])
+        if set(both[0]) == set(both[1]):
+            rows, columns = both
+    return array, rows, columns
 
 
 def from_condensed(vector: np.ndarray) -> np.ndarray:

@@ -66,7 +66,13 @@ def requirements(platform: Platform, python: str) -> list[str]:
 
 def resolve(platform: Platform, python: str, *options: str) -> set[str]:
     """The releases that would be installed, as ``name==version``."""
-    target = ["--python-platform", platform.triple, "--python-version", python]
+    target = [
+        "--python-platform",
+        platform.triple,
+        "--python-version",
+        python,
+        "--no-python-downloads",
+    ]
     done = subprocess.run(
         [
             sys.executable,

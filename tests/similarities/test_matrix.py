@@ -162,3 +162,11 @@ def test_a_sparse_matrix_too_large_to_be_dense_says_so(monkeypatch):
     for convert in np.asarray, ProximityMatrix.to_frame:
         with pytest.raises(ValueError, match=r"20,000 × 20,000 needs at least 3\.2 GB"):
             convert(matrix)
+
+
+def test_the_default_names_of_polars_are_positions():
+    frame = pl.DataFrame(VALUES, orient="row")
+    assert ProximityMatrix(frame).column_ids is None
+    shuffled = frame.select(frame.columns[::-1])
+    assert_array_equal(ProximityMatrix(shuffled), VALUES)
+    assert ProximityMatrix(shuffled[:2]).column_ids == ("3", "2", "1", "0")
