@@ -47,10 +47,10 @@ class Lookup(BlockMeasure):
         return self._table.symmetric
 
     @property
-    def _table(self) -> "_Table":
+    def _table(self) -> "_IndexedMatrix":
         table = vars(self).get("_read")
         if table is None or table.source is not self.matrix:
-            table = self._read = _Table(self.matrix)
+            table = self._read = _IndexedMatrix(self.matrix)
         return table
 
     def fit(self, objects: Objects) -> Self:
@@ -91,7 +91,7 @@ class Lookup(BlockMeasure):
         return self._table.read(*A.parts)
 
 
-class _Table:
+class _IndexedMatrix:
     """A matrix, with its IDs indexed and a triangle mirrored."""
 
     def __init__(self, source: Any) -> None:

@@ -27,6 +27,8 @@ def jit(small: Callable[..., bool] | None = None, **options: Any) -> Callable[[F
     last bits do not depend on what was compiled before. Other options are Numba's.
 
     Numba's cache does not notice edits to other files, so keep a function's callees in its file.
+    Let a long call return one array, or fill arguments: if Ctrl-C is pending when a function first
+    returns a tuple of arrays, Numba drops the interrupt and leaves a null pointer in the tuple.
     """
     return lambda function: cast(Any, Compiled(function, small, options))
 

@@ -1,10 +1,12 @@
 import os
 import pickle
+import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from numba import types
 
 from similarities.runtime.jit import ANNOUNCEMENT, jit
 from similarities.series import recurrences
@@ -49,12 +51,22 @@ def test_a_compiled_function_travels_by_name():
     assert pickle.loads(pickle.dumps(recurrences.dtw)) is recurrences.dtw
 
 
-@pytest.mark.parametrize(("cause", "seen"), [(KeyboardInterrupt,) * 2, (KeyError, SystemError)])
-def test_ctrl_c_is_unwrapped(cause, seen):
-    def dispatcher():
-        raise SystemError("returned a result with an exception set") from cause()
+# C's raise() leaves the signal pending until Python code runs, as a key press would.
+send_signal = types.ExternalFunction("raise", types.intc(types.intc))
 
-    function = jit()(lambda: None)
-    function.dispatcher = dispatcher
-    with pytest.raises(seen):
-        function()
+
+@jit()
+def interrupted(number):
+    send_signal(number)
+    return np.zeros(2), np.ones(2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Numba may not find the C library's raise")
+def test_ctrl_c_during_a_call_that_returns_arrays_is_a_keyboard_interrupt():
+    interrupted(0)  # no signal
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            interrupted(int(signal.SIGINT))
+    finally:
+        signal.signal(signal.SIGINT, previous)
