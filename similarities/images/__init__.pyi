@@ -1,4 +1,5 @@
 from .correlation import CrossCorrelation as CrossCorrelation
+from .defaults import default_measures as default_measures
 from .distortion import ImageDistortion as ImageDistortion
 from .histograms import ColorHistogram as ColorHistogram
 from .histograms import LocalBinaryPatterns as LocalBinaryPatterns

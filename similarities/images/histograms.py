@@ -81,7 +81,7 @@ class ColorHistogram(HistogramMeasure):
 
     def __init__(
         self,
-        bins: int = 8,
+        bins: int = 16,
         distance: Distance = "hellinger",
         *,
         shape: Sequence[int] | None = None,

@@ -5,13 +5,8 @@ Lists can be added or nested, and may hold any function of one object.
 """
 
 from simsvc.invariances.base import Transform
-from simsvc.invariances.images import (
-    Flip,
-    Rotation,
-    Scale,
-    Shear,
-    Shift,
-    Thickness,
+from simsvc.invariances.image_copies import (
+    affine,
     flips,
     rotations,
     scales,
@@ -19,6 +14,7 @@ from simsvc.invariances.images import (
     shifts,
     thicknesses,
 )
+from simsvc.invariances.images import Flip, Rotation, Scale, Shear, Shift, Thickness
 from simsvc.invariances.series import (
     SeriesScale,
     SeriesShift,
@@ -53,6 +49,7 @@ __all__ = [
     "Shift",
     "Thickness",
     "Transform",
+    "affine",
     "flips",
     "rotations",
     "scales",

@@ -8,17 +8,39 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from similarities.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
 class Transform:
-    """A function of one object that its parameters describe completely."""
+    """A function of one object that its parameters describe completely.
 
-    def __call__(self, item: Any) -> np.ndarray:
+    A subclass is a frozen dataclass, whose fields are the parameters, with a ``__call__``.
+
+    Examples
+    --------
+    >>> from simsvc.invariances import Shift
+    >>> Shift(down=1).get_params()
+    {'shape': None, 'fill': None, 'down': 1, 'right': 0}
+    """
+
+    def __call__(self, item: ArrayLike) -> np.ndarray:
         raise NotImplementedError
 
     def get_params(self, deep: bool = False) -> dict[str, Any]:
-        """The constructor's arguments, in types that JSON can hold."""
+        """The constructor's arguments, in types that JSON can hold.
+
+        Parameters
+        ----------
+        deep : bool
+            Ignored; scikit-learn passes it.
+
+        Returns
+        -------
+        dict
+        """
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __sklearn_clone__(self) -> Self:
@@ -34,7 +56,7 @@ class Transform:
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:
             got = getattr(self, name)
-            raise ValueError(f"{type(self).__name__}: {name} must be {expected}, not {got!r}.")
+            raise InputError(f"{type(self).__name__}: {name} must be {expected}, not {got!r}.")
 
     def _number(self, name: str, above: float = -math.inf, below: float = math.inf) -> None:
         """Check a parameter, and store it as a plain number."""
@@ -46,10 +68,10 @@ class Transform:
         object.__setattr__(self, name, int(value) if value == int(value) else float(value))
 
 
-def positive(value: Any, name: str) -> Any:
+def positive(value: float, name: str) -> float:
     """Check the size of a change that is made in both directions."""
     if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-        raise ValueError(
+        raise InputError(
             f"{name} must be one positive number, not {value!r}. Copies are made in both "
             "directions; for several sizes, add the lists."
         )
@@ -75,7 +97,7 @@ def _flatten(transforms: Any) -> Iterator[Callable[[Any], Any]]:
         for item in transforms:
             yield from _flatten(item)
     elif not callable(transforms):
-        raise ValueError(
+        raise InputError(
             f"{transforms!r:.60} is not a transform. Pass a function of one object or a list of "
             "them, such as simsvc.invariances.shifts(1)."
         )
@@ -83,6 +105,6 @@ def _flatten(transforms: Any) -> Iterator[Callable[[Any], Any]]:
         __package__
     ):
         name = _name(transforms)
-        raise ValueError(f"{name} makes transforms, but is not one. Call it: {name}(...).")
+        raise InputError(f"{name} makes transforms, but is not one. Call it: {name}(...).")
     else:
         yield transforms

@@ -1,4 +1,4 @@
-"""Transforms of images: grey or with channels last, of any numeric type, which they keep."""
+"""Transforms of images: gray or with channels last, of any numeric type, which they keep."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import skimage  # loads its parts on first use
+from numpy.typing import ArrayLike
 
-from simsvc.invariances.base import Transform, positive
+from similarities.errors import InputError
+from simsvc.invariances.base import Transform
 
 Shape = Sequence[int] | None
 Fill = float | str | None
@@ -17,13 +19,7 @@ Fill = float | str | None
 
 @dataclass(frozen=True, repr=False)
 class ImageTransform(Transform):
-    """Base of the image transforms.
-
-    Parameters
-    ----------
-    shape : (height, width), optional
-        Flat rows are folded to this shape, and their copies are flat again.
-    """
+    """Base of the image transforms. With a ``shape`` they take flat rows too."""
 
     shape: Shape = field(default=None, kw_only=True)
 
@@ -35,7 +31,7 @@ class ImageTransform(Transform):
             self._require("shape", valid, "None or (height, width)")
             object.__setattr__(self, "shape", tuple(map(int, self.shape)))
 
-    def __call__(self, item: Any) -> np.ndarray:
+    def __call__(self, item: ArrayLike) -> np.ndarray:
         given = np.asarray(item)
         changed = self._change(self._fold(given))
         return as_type(changed, given.dtype).reshape(given.shape)
@@ -46,20 +42,20 @@ class ImageTransform(Transform):
 
     def _fold(self, given: np.ndarray) -> np.ndarray:
         if given.dtype.kind not in "buif":
-            raise ValueError(f"An image is an array of real numbers, not of {given.dtype} values.")
+            raise InputError(f"An image is an array of real numbers, not of {given.dtype} values.")
         if given.ndim == 1:
             if self.shape and given.size == math.prod(self.shape):
                 return given.reshape(*self.shape, 1)
             side = math.isqrt(given.size)
             example = (side, side) if side * side == given.size else "(height, width)"
             misfit = f", which does not fill the shape {self.shape}" if self.shape else ""
-            raise ValueError(
+            raise InputError(
                 f"The image is a flat row of {given.size} values{misfit}. Give the transforms "
                 f"shape={example}, or reshape the rows. For time series, use series_shifts, "
                 "series_scales or series_warps."
             )
         if given.ndim not in (2, 3) or not given.size or given.shape[2:] > (4,):
-            raise ValueError(
+            raise InputError(
                 f"The image has the shape {given.shape}. Pass height × width, or height × width × "
                 "channels with at most 4 channels (numpy.moveaxis puts them last)."
             )
@@ -68,14 +64,7 @@ class ImageTransform(Transform):
 
 @dataclass(frozen=True, repr=False)
 class Affine(ImageTransform):
-    """Base of the transforms that move pixels about the image's center.
-
-    Parameters
-    ----------
-    fill : float or "edge", optional
-        The value of pixels that come in from outside. By default it is the image's background:
-        the median of its outermost pixels. "edge" repeats them, which suits photographs.
-    """
+    """Base of the transforms that move pixels about the image's center."""
 
     fill: Fill = field(default=None, kw_only=True)
 
@@ -115,7 +104,23 @@ class Affine(ImageTransform):
 
 @dataclass(frozen=True, repr=False)
 class Shift(Affine):
-    """Move an image ``down`` and to the ``right``, by pixels or parts of one."""
+    """Move an image ``down`` and to the ``right``, by pixels or parts of one.
+
+    Parameters
+    ----------
+    down, right : float
+        In pixels. Negative numbers move it up and to the left.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and their copies are flat again.
+    fill : float or "edge", optional
+        The value of pixels that come in from outside. By default it is the image's background:
+        the median of its outermost pixels. "edge" repeats them, which suits photographs.
+
+    Examples
+    --------
+    >>> Shift(right=1)([[0, 7, 0, 0]]).tolist()
+    [[0, 0, 7, 0]]
+    """
 
     down: float = 0
     right: float = 0
@@ -132,7 +137,7 @@ class Shift(Affine):
         height, width = image.shape[:2]
         down, right = self.down, self.right
         if abs(down) >= height or abs(right) >= width:
-            raise ValueError(f"Nothing is left of a {height} × {width} image. Shift it less.")
+            raise InputError(f"Nothing is left of a {height} × {width} image. Shift it less.")
         if not (isinstance(down, int) and isinstance(right, int)) or self.fill == "edge":
             return super()._change(image)
         moved = np.full_like(image, as_type(np.asarray(self._outside(image)), image.dtype))
@@ -144,7 +149,23 @@ class Shift(Affine):
 
 @dataclass(frozen=True, repr=False)
 class Rotation(Affine):
-    """Turn an image counterclockwise by ``degrees``."""
+    """Turn an image counterclockwise by ``degrees``.
+
+    Parameters
+    ----------
+    degrees : float
+        The angle, about the center of the image.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and their copies are flat again.
+    fill : float or "edge", optional
+        The value of pixels that come in from outside. By default it is the image's background:
+        the median of its outermost pixels. "edge" repeats them, which suits photographs.
+
+    Examples
+    --------
+    >>> Rotation(90)([[1, 2], [3, 4]]).tolist()
+    [[2, 4], [1, 3]]
+    """
 
     degrees: float
 
@@ -158,21 +179,59 @@ class Rotation(Affine):
 
 @dataclass(frozen=True, repr=False)
 class Scale(Affine):
-    """Magnify an image by ``factor`` within its frame."""
+    """Magnify an image by ``factor`` within its frame.
+
+    Parameters
+    ----------
+    factor : float
+        Above 1 magnifies, and below 1 shrinks.
+    aspect : float
+        What the ratio of width to height is multiplied by, at the same area.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and their copies are flat again.
+    fill : float or "edge", optional
+        The value of pixels that come in from outside. By default it is the image's background:
+        the median of its outermost pixels. "edge" repeats them, which suits photographs.
+
+    Examples
+    --------
+    >>> Scale(2)([[0, 0, 8, 0, 0]]).tolist()
+    [[0, 4, 8, 4, 0]]
+    """
 
     factor: float
+    aspect: float = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._number("factor", above=0)
+        self._number("aspect", above=0)
 
     def _motion(self) -> Any:
-        return skimage.transform.AffineTransform(scale=self.factor)
+        stretch = math.sqrt(self.aspect)
+        scale = self.factor * stretch, self.factor / stretch
+        return skimage.transform.AffineTransform(scale=scale)
 
 
 @dataclass(frozen=True, repr=False)
 class Shear(Affine):
-    """Lean upright strokes to the right by ``degrees``."""
+    """Lean upright strokes to the right by ``degrees``.
+
+    Parameters
+    ----------
+    degrees : float
+        Between −90 and 90. Negative angles lean to the left.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and their copies are flat again.
+    fill : float or "edge", optional
+        The value of pixels that come in from outside. By default it is the image's background:
+        the median of its outermost pixels. "edge" repeats them, which suits photographs.
+
+    Examples
+    --------
+    >>> Shear(45)([[0, 1, 0]] * 3).tolist()
+    [[0, 0, 1], [0, 1, 0], [1, 0, 0]]
+    """
 
     degrees: float
 
@@ -186,7 +245,20 @@ class Shear(Affine):
 
 @dataclass(frozen=True, repr=False)
 class Thickness(ImageTransform):
-    """Add ``pixels`` to each side of the strokes, light or dark. A negative number thins them."""
+    """Add ``pixels`` to each side of the strokes, light or dark. A negative number thins them.
+
+    Parameters
+    ----------
+    pixels : float
+        Whole pixels or parts of one.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and their copies are flat again.
+
+    Examples
+    --------
+    >>> Thickness(0.5)([[0, 0, 8, 0, 0]]).tolist()
+    [[0, 4, 8, 4, 0]]
+    """
 
     pixels: float
 
@@ -207,7 +279,20 @@ class Thickness(ImageTransform):
 
 @dataclass(frozen=True, repr=False)
 class Flip(ImageTransform):
-    """Mirror an image: "horizontal" swaps left and right, and "vertical" top and bottom."""
+    """Mirror an image: "horizontal" swaps left and right, and "vertical" top and bottom.
+
+    Parameters
+    ----------
+    direction : {"horizontal", "vertical"}
+        The axis that is reversed.
+    shape : (height, width), optional
+        Flat rows are folded to this shape, and their copies are flat again.
+
+    Examples
+    --------
+    >>> Flip("horizontal")([[1, 2, 3]]).tolist()
+    [[3, 2, 1]]
+    """
 
     direction: str
 
@@ -218,47 +303,6 @@ class Flip(ImageTransform):
 
     def _change(self, image: np.ndarray) -> np.ndarray:
         return np.flip(image, axis=int(self.direction == "horizontal")).copy()
-
-
-def shifts(
-    pixels: float = 1, *, diagonal: bool = False, shape: Shape = None, fill: Fill = None
-) -> list[Transform]:
-    """Four copies: moved left, right, up and down. ``diagonal`` adds the four corners."""
-    positive(pixels, "pixels")
-    steps = [(0, -1), (0, 1), (-1, 0), (1, 0)]
-    if diagonal:
-        steps += [(-1, -1), (-1, 1), (1, -1), (1, 1)]
-    return [Shift(down * pixels, right * pixels, shape=shape, fill=fill) for down, right in steps]
-
-
-def rotations(degrees: float = 10, *, shape: Shape = None, fill: Fill = None) -> list[Transform]:
-    """Two copies: turned counterclockwise and clockwise."""
-    positive(degrees, "degrees")
-    return [Rotation(angle, shape=shape, fill=fill) for angle in (degrees, -degrees)]
-
-
-def scales(factor: float = 1.1, *, shape: Shape = None, fill: Fill = None) -> list[Transform]:
-    """Two copies: magnified by the factor and by its inverse."""
-    positive(factor, "factor")
-    return [Scale(size, shape=shape, fill=fill) for size in (factor, 1 / factor)]
-
-
-def shears(degrees: float = 10, *, shape: Shape = None, fill: Fill = None) -> list[Transform]:
-    """Two copies: leaning to the right and to the left."""
-    positive(degrees, "degrees")
-    return [Shear(angle, shape=shape, fill=fill) for angle in (degrees, -degrees)]
-
-
-def thicknesses(pixels: float = 0.5, *, shape: Shape = None) -> list[Transform]:
-    """Two copies: with thicker and with thinner strokes."""
-    positive(pixels, "pixels")
-    return [Thickness(change, shape=shape) for change in (pixels, -pixels)]
-
-
-def flips(*, vertical: bool = False, shape: Shape = None) -> list[Transform]:
-    """One copy with left and right swapped. ``vertical`` adds one that is upside down."""
-    directions = ["horizontal", "vertical"] if vertical else ["horizontal"]
-    return [Flip(direction, shape=shape) for direction in directions]
 
 
 def background(image: np.ndarray) -> np.ndarray:

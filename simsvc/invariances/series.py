@@ -1,10 +1,11 @@
 """Transforms of time series: vectors or steps × channels, perhaps padded with NaN at the end."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from similarities.errors import InputError
 from simsvc.invariances.base import Transform, positive
 
 
@@ -12,10 +13,10 @@ from simsvc.invariances.base import Transform, positive
 class SeriesTransform(Transform):
     """Base of the series transforms. A copy has its parent's length and padding."""
 
-    def __call__(self, item: Any) -> np.ndarray:
+    def __call__(self, item: ArrayLike) -> np.ndarray:
         given = np.asarray(item)
         if given.dtype.kind not in "buif" or given.ndim not in (1, 2) or not given.size:
-            raise ValueError(
+            raise InputError(
                 "A series is a vector of numbers or an array of time steps × channels, not "
                 f"{given.dtype} values of the shape {given.shape}."
             )
@@ -32,7 +33,18 @@ class SeriesTransform(Transform):
 
 @dataclass(frozen=True, repr=False)
 class SeriesShift(SeriesTransform):
-    """Delay a series by ``steps``, holding its first or last value in the gap."""
+    """Delay a series by ``steps``, holding its first or last value in the gap.
+
+    Parameters
+    ----------
+    steps : float
+        Whole steps or parts of one. A negative number makes it earlier.
+
+    Examples
+    --------
+    >>> SeriesShift(1)([1, 2, 3]).tolist()
+    [1.0, 1.0, 2.0]
+    """
 
     steps: float
 
@@ -41,7 +53,7 @@ class SeriesShift(SeriesTransform):
 
     def _change(self, values: np.ndarray) -> np.ndarray:
         if abs(self.steps) >= len(values):
-            raise ValueError(
+            raise InputError(
                 f"Nothing is left of a series of {len(values)} step(s). Shift it less, and check "
                 "that time runs along its first axis."
             )
@@ -50,7 +62,18 @@ class SeriesShift(SeriesTransform):
 
 @dataclass(frozen=True, repr=False)
 class SeriesScale(SeriesTransform):
-    """Multiply each channel's deviations from its mean by ``factor``."""
+    """Multiply each channel's deviations from its mean by ``factor``.
+
+    Parameters
+    ----------
+    factor : float
+        Above 1 enlarges the amplitude.
+
+    Examples
+    --------
+    >>> SeriesScale(2)([1, 2, 3]).tolist()
+    [0.0, 2.0, 4.0]
+    """
 
     factor: float
 
@@ -64,7 +87,18 @@ class SeriesScale(SeriesTransform):
 
 @dataclass(frozen=True, repr=False)
 class SeriesWarp(SeriesTransform):
-    """Delay the middle of a series by a ``share`` of its length, smoothly, with both ends fixed."""
+    """Delay the middle of a series by a ``share`` of its length, smoothly, with both ends fixed.
+
+    Parameters
+    ----------
+    share : float
+        Between −0.3 and 0.3. A negative share makes the middle earlier.
+
+    Examples
+    --------
+    >>> SeriesWarp(0.25)([0, 2, 4]).tolist()
+    [0.0, 1.0, 4.0]
+    """
 
     share: float
 
@@ -77,17 +111,62 @@ class SeriesWarp(SeriesTransform):
 
 
 def series_shifts(steps: float = 1) -> list[Transform]:
-    """Two copies: earlier and later."""
+    """Two copies: earlier and later.
+
+    Parameters
+    ----------
+    steps : float
+        How far each copy moves.
+
+    Returns
+    -------
+    list of Transform
+
+    Examples
+    --------
+    >>> series_shifts(2)
+    [SeriesShift(steps=-2), SeriesShift(steps=2)]
+    """
     return [SeriesShift(-positive(steps, "steps")), SeriesShift(steps)]
 
 
 def series_scales(factor: float = 1.1) -> list[Transform]:
-    """Two copies: with the amplitude multiplied and divided by the factor."""
+    """Two copies: with the amplitude multiplied and divided by the factor.
+
+    Parameters
+    ----------
+    factor : float
+        The change of amplitude in the first copy.
+
+    Returns
+    -------
+    list of Transform
+
+    Examples
+    --------
+    >>> series_scales(2)
+    [SeriesScale(factor=2), SeriesScale(factor=0.5)]
+    """
     return [SeriesScale(positive(factor, "factor")), SeriesScale(1 / factor)]
 
 
 def series_warps(share: float = 0.05) -> list[Transform]:
-    """Two copies: with the middle earlier and later, by a share of the length."""
+    """Two copies: with the middle earlier and later, by a share of the length.
+
+    Parameters
+    ----------
+    share : float
+        How far the middle moves; below 0.3.
+
+    Returns
+    -------
+    list of Transform
+
+    Examples
+    --------
+    >>> series_warps(0.1)
+    [SeriesWarp(share=-0.1), SeriesWarp(share=0.1)]
+    """
     return [SeriesWarp(-positive(share, "share")), SeriesWarp(share)]
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from sklearn.utils.validation import check_is_fitted
 
+from similarities.images.pixels import flatten_alpha, infer_range
 from similarities.objects import as_objects
 from simsvc.errors import InputError
 from simsvc.estimators.virtual import VirtualSVC
@@ -64,7 +65,32 @@ def gallery(
 
     ``X`` holds the training objects: images, or series of one channel. Flat rows are series,
     unless ``shape`` or the transforms fold them. A frame marks what is still a support vector
-    after a VirtualSVC's last round.
+    after a VirtualSVC's last round. Images keep their colors, brightness and proportions.
+
+    Parameters
+    ----------
+    model : SimilaritySVC, SimilaritySVCCV or VirtualSVC
+        Fitted, with a measure.
+    X : collection
+        The objects that it was trained on.
+    n : int
+        How many support vectors are shown, taken at even steps.
+    shape : (height, width), optional
+        Flat rows are folded to this shape.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from simsvc import SimilaritySVC
+    >>> images, labels = load_digits().images[:30], load_digits().target[:30]
+    >>> len(gallery(SimilaritySVC("euclidean").fit(images, labels), images, n=4).images)
+    4
     """
     _check_model(model, "gallery")
     if n < 1:
@@ -86,9 +112,7 @@ def gallery(
         name: make_copies(objects, chosen, [name] * len(chosen), transforms) for name in transforms
     }
     cells = {name: [_drawable(item, shape) for item in row] for name, row in rows.items()}
-    limits = [
-        f([f(item) for row in cells.values() for item in row]) for f in (np.nanmin, np.nanmax)
-    ]
+    limits = _limits([item for row in cells.values() for item in row])
     ax = axes(ax)
     for i, (name, row) in enumerate(cells.items()):
         for j, item in enumerate(row):
@@ -152,16 +176,23 @@ def _drawable(item: Any, shape: Sequence[int] | None) -> np.ndarray:
     return np.squeeze(values).astype(float)
 
 
+def _limits(items: list[np.ndarray]) -> tuple[float, float]:
+    """Black and white as the image measures read them; for series and signed images, the range."""
+    low, high = (float(f([f(item) for item in items])) for f in (np.nanmin, np.nanmax))
+    if items[0].ndim == 1 or low < -0.1 * high:
+        return low, high
+    white = infer_range([np.array(high)])
+    return 0, 1 if isinstance(white, str) else white
+
+
 def _draw_cell(ax: Axes, item: np.ndarray, x: int, y: int, low: float, high: float) -> None:
     unit = np.clip((item - low) / (high - low or 1), 0, 1)
     if item.ndim == 1:
         ax.plot(x + np.linspace(-0.4, 0.4, len(item)), y + 0.4 - 0.8 * unit, "0.15", linewidth=0.8)
         return
     height, width = 0.44 * np.array(item.shape[:2]) / max(item.shape[:2])
-    pixels = unit[..., 0] if item.shape[2:] == (2,) else unit
-    ax.imshow(
-        pixels, "gray_r", vmin=0, vmax=1, extent=(x - width, x + width, y + height, y - height)
-    )
+    extent = x - width, x + width, y + height, y - height
+    ax.imshow(flatten_alpha(unit), "gray", vmin=0, vmax=1, extent=extent)
 
 
 def _short(name: str) -> str:

@@ -50,6 +50,13 @@ def test_whole_and_half_shifts_equal_scipy(down, right, fill, seed):
     )
 
 
+def test_affine_turns_leans_and_stretches_both_ways():
+    places = [ndimage.center_of_mass(f(dot(6, 14, 21))) for f in inv.affine(45, 4)]
+    turned = [(10 - 32**0.5, 10), (10, 10 + 32**0.5)]
+    expected = [*turned, (6, 18), (6, 10), (8, 18), (2, 12)]
+    np.testing.assert_allclose(places, expected, atol=0.2)
+
+
 def test_geometry_is_about_the_center():
     image = np.random.default_rng(0).random((9, 9))
     np.testing.assert_allclose(inv.Rotation(90)(image), np.rot90(image), atol=1e-9)

@@ -112,6 +112,18 @@ def test_the_gallery_shows_copies_and_frames_the_support_vectors(ax):
     assert len(tagged(ax.patches, "support")) == len(model.support_) < len(expected)
 
 
+@pytest.mark.parametrize("white", [1, 255])
+def test_the_gallery_draws_photographs_as_they_are(ax, white):
+    random = np.random.default_rng(0)
+    photos = [random.uniform(0.3, 0.6, size) for size in [(6, 9, 3), (8, 4), (5, 5, 3), (7, 7)]]
+    given = [photo * white for photo in photos]
+    plots.gallery(SimilaritySVC("ColorHistogram").fit(given, [0, 0, 1, 1]), given, ax=ax)
+    assert len(ax.images) == 4
+    for drawn, photo in zip(ax.images, photos, strict=True):
+        colors = drawn.to_rgba(drawn.get_array())[..., :3]
+        np.testing.assert_allclose(colors, np.atleast_3d(photo) * np.ones(3), atol=0.01)
+
+
 def test_the_gallery_draws_series_as_curves(ax):
     series = IMAGES.reshape(60, -1)
     model = VirtualSVC(SimilaritySVC(Gaussian()), series_warps()).fit(series, LABELS)

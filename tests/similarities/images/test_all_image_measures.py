@@ -14,9 +14,11 @@ from sklearn.datasets import load_digits
 from similarities import (
     SSIM,
     Chamfer,
+    ColorHistogram,
     CrossCorrelation,
     Hausdorff,
     ImageDistortion,
+    LocalBinaryPatterns,
     ModifiedHausdorff,
     ShapeContext,
     TangentDistance,
@@ -29,11 +31,14 @@ DEFAULTS = [ImageDistortion(), TangentDistance(), SSIM(), CrossCorrelation()]
 DEFAULTS += [Hausdorff(), ModifiedHausdorff(), Chamfer(), ShapeContext(20)]
 VARIANTS = [ImageDistortion(symmetrize=None), TangentDistance(sides=1), CrossCorrelation(0)]
 VARIANTS += [Hausdorff(None, outline=True), ShapeContext(20, True, True)]
+VARIANTS += [ImageDistortion(align=True), SSIM(align=True), Chamfer(align=True)]
+HISTOGRAMS = [ColorHistogram(), LocalBinaryPatterns()]
+VARIANTS += [ColorHistogram(4, "chi2"), LocalBinaryPatterns([1], 2, rotation_invariant=True)]
 DIGITS = load_digits().images[:37]
 BYTES = np.rint(DIGITS[:5] * 255 / 16).astype(np.uint8)
 
-each_default = pytest.mark.parametrize("measure", DEFAULTS, ids=repr)
-each_variant = pytest.mark.parametrize("measure", DEFAULTS + VARIANTS, ids=repr)
+each_default = pytest.mark.parametrize("measure", DEFAULTS + HISTOGRAMS, ids=repr)
+each_variant = pytest.mark.parametrize("measure", DEFAULTS + HISTOGRAMS + VARIANTS, ids=repr)
 
 
 def assert_close(actual, expected):
@@ -114,7 +119,7 @@ def test_fit_freezes_the_value_of_white():
         pairwise(SSIM(), BYTES.astype(float), BYTES)
 
 
-def test_colour_counts_by_luminance_and_transparency_shows_white():
+def test_color_counts_by_luminance_and_transparency_shows_white():
     rgb = np.random.default_rng(0).random((8, 8, 3))
     assert TangentDistance()(rgb, rgb @ [0.2125, 0.7154, 0.0721]) < 1e-6
     assert TangentDistance()(np.dstack([rgb, np.zeros((8, 8))]), np.ones((8, 8))) < 1e-6
@@ -152,6 +157,10 @@ def test_a_bad_image_is_named(measure, image, message):
         (TangentDistance, "transformations", "shift"),
         (TangentDistance, "sigma", np.nan),
         (SSIM, "window", 4),
+        (SSIM, "align", "yes"),
+        (ColorHistogram, "bins", 256),
+        (ColorHistogram, "distance", "l1"),
+        (LocalBinaryPatterns, "radii", 2),
         (Chamfer, "threshold", 128),
         (Chamfer, "foreground", "black"),
         (ShapeContext, "points", 10**6),
