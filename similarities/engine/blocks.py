@@ -151,7 +151,9 @@ class Blocks:
     def _tile_size(self, whole: Tile) -> int:
         # Not a function of n_jobs, since a tile's shape can change the last bit of a BLAS result.
         largest = self.measure.tile_pairs
-        return min(largest, max(1, largest // 32, whole.pairs // (4 * cpu_count())))
+        # In a single row no two pairs share the work on a column, so fewer are worth a thread.
+        least = largest // (64 if 1 in (len(whole.rows), len(whole.columns)) else 32)
+        return min(largest, max(1, least, whole.pairs // (4 * cpu_count())))
 
     def _run(
         self,
