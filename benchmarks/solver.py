@@ -14,7 +14,8 @@ from sklearn.svm import SVC
 
 from similarities.runtime.parallel import count_workers, map_threads
 from simsvc import SimilaritySVC
-from simsvc.schemes.machines import class_scores, train_pairs
+from simsvc.schemes.machines import train_machines
+from simsvc.schemes.one_against_one import OneAgainstOne
 from simsvc.solvers.sources import Features, Rows
 
 
@@ -85,10 +86,10 @@ def bandwidth():
         calls = [
             K.max,
             lambda parts=parts: map_threads(np.max, parts, -1),
-            lambda K=K, y=y, C=C: train_pairs(K, y, [C]),
+            lambda K=K, y=y, C=C: train_machines(K, y, [C]),
         ]
         one, every, solving = race(calls, 5)
-        rate = train_pairs(K, y, [C])[0].n_iter[0] * 2 * K[0].nbytes / solving
+        rate = train_machines(K, y, [C])[0].n_iter[0] * 2 * K[0].nbytes / solving
         print(
             f"{name}: the bus gives {K.nbytes / one / 1e9:.1f} GB/s to one core and "
             f"{K.nbytes / every / 1e9:.1f} to all; the solver works off {rate / 1e9:.1f} GB/s of "
@@ -109,7 +110,7 @@ def search():
         K = gaussian(X, X)
         calls = [
             lambda K=K, y=codes: [SVC(kernel="precomputed", C=C).fit(K, y) for C in Cs],
-            lambda K=K, y=codes: train_pairs(K, y, Cs, n_jobs=1),
+            lambda K=K, y=codes: train_machines(K, y, Cs, n_jobs=1),
         ]
         theirs, ours = race(calls, 5)
         print(f"{name}: {ours * 1e3:.2f} ms, {theirs / ours:.1f}× scikit-learn")
@@ -143,7 +144,7 @@ def linear():
     X = rng.standard_normal((500_000, 12), dtype=np.float32)
     y = np.sin(1.5 * X[:, 0]) + 0.7 * X[:, 1] * X[:, 2] + 0.4 * rng.standard_normal(len(X)) > 0
     F = nystroem(scaled(X, np.float32), 1000)
-    train_pairs(Features(F[:2000]), y[:2000].astype(int), [1])  # compiles
+    train_machines(Features(F[:2000]), y[:2000].astype(int), [1])  # compiles
     small, large = (report_linear(F[:n], y[:n].astype(int)) for n in (50_000, 500_000))
     print(f"ten times the objects take {large / small:.1f} times as long")
     mnist = load("objects/mnist")
@@ -152,7 +153,7 @@ def linear():
 
 
 def report_linear(F, y):
-    seconds, (machines,) = timed(lambda: train_pairs(Features(F), y, [10]))
+    seconds, (machines,) = timed(lambda: train_machines(Features(F), y, [10]))
     print(
         f"{F.shape[0]:,} × {F.shape[1]:,}, {y.max() + 1} classes: {seconds:.1f} s, "
         f"{machines.coef.nnz:,} weights, converged: {machines.converged.all()}"
@@ -168,7 +169,7 @@ def rows():
 
     def fit(n):
         source = Rows(lambda a, b: gaussian(train[a], train[b]), np.ones(n), 2 << 30)
-        return train_pairs(source, y[:n], [10])[0]
+        return train_machines(source, y[:n], [10])[0]
 
     fit(300)  # compiles
     start = time.perf_counter()
@@ -176,7 +177,11 @@ def rows():
     support = np.unique(machines.coef.indices)
     vectors, coef = train[support], machines.coef.toarray()[support].astype(np.float32)
     decisions = map_threads(lambda part: gaussian(part, vectors) @ coef, np.split(test, 10), -1)
-    found = class_scores(np.vstack(decisions) + machines.intercept, 10).argmax(axis=1)
+    found = (
+        OneAgainstOne(np.arange(10))
+        .scores(np.vstack(decisions) + machines.intercept)
+        .argmax(axis=1)
+    )
     ours = time.perf_counter() - start
     print(f"simsvc: {ours:.1f} s, {np.mean(found != mnist['y_test']):.2%} error")
     try:

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from simsvc.schemes.machines import InseparableError, train_pairs
+from simsvc.errors import InseparableError
+from simsvc.schemes.machines import train_machines
 from simsvc.solvers.kkt import check_optimality
 from simsvc.solvers.sources import Features, Rows
 
@@ -81,7 +82,7 @@ def solve(problem, kernel, solver="smo"):
     """The machine, or None if the classes are found inseparable."""
     options = {"weights": problem.weights, "loss": problem.loss, "solver": solver, "tol": TOL}
     try:
-        return train_pairs(kernel, problem.codes, [problem.C], n_jobs=1, **options)[0]
+        return train_machines(kernel, problem.codes, [problem.C], n_jobs=1, **options)[0]
     except InseparableError:
         return None
 

@@ -7,6 +7,7 @@ from similarities.errors import InputError, InputWarning, Option, Wording, warn
 __all__ = [
     "InputError",
     "InputWarning",
+    "InseparableError",
     "Option",
     "SolverWarning",
     "TooLargeError",
@@ -17,6 +18,10 @@ __all__ = [
 
 class TooLargeError(InputError):
     """A job that cannot fit in memory, refused before any is spent."""
+
+
+class InseparableError(InputError):
+    """A hard margin was asked of classes that overlap."""
 
 
 class SolverWarning(InputWarning, ConvergenceWarning):

@@ -118,7 +118,7 @@ def predict(options: Options) -> Outcome:
             raise InputError("The model's measure computes both directions. Leave out --reverse.")
         found = objects_in(source_of(options["matrix"], options), options)
         new, ids, given = found.objects, found.ids, {}
-        if isinstance(new[0], str) != isinstance(classifier._predictor.source.objects[0], str):
+        if isinstance(new[0], str) != isinstance(classifier.model_.source.objects[0], str):
             raise InputError(
                 f"Of {options['matrix']} and the model's training objects, only one side holds "
                 "sequences. Give objects of the kind that the model was trained on."

@@ -14,7 +14,7 @@ from simsvc.cli.inputs import matrix_in, row_ids, source_of
 
 def read(options: Options, classifier: Any) -> tuple[ProximityMatrix, Ids, Options]:
     """The rows, their IDs, and further keywords for the classifier's predict."""
-    path, predictor = options["matrix"], classifier._predictor
+    path, predictor = options["matrix"], classifier.model_
     layout, given = predictor.source, {}
     matrix = matrix_in(source_of(path, options), options)
     if matrix.ndim == 3 and len(layout.guards) == 1:

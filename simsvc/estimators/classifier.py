@@ -1,6 +1,7 @@
-"""What all classifiers share: reading their input, and predicting."""
+"""What all classifiers share: they predict with a ``Model``."""
 
 import copy
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,24 +9,43 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from simsvc.errors import InputError
-from simsvc.model.compress import compress, sample, training_rows
-from simsvc.model.model import MeasuredRows, Predictor
-from simsvc.model.train import Fit
-from simsvc.model.training_set import TrainingSet, is_precomputed
+from simsvc.errors import InputError, Option
+from simsvc.model.compress import compress, own_rows
+from simsvc.model.model import Model
 from simsvc.proximities.labels import align, read_labels
-from simsvc.proximities.layout import GivenRows, Layout
-from simsvc.schemes.machines import class_scores
+from simsvc.proximities.pick import is_precomputed
+from simsvc.proximities.source import NewRows, Request
+
+
+def from_model(read: Callable[[Model], Any], optional: bool = False) -> Any:
+    """A fitted attribute that follows from ``model_``. If ``optional``, None means it is absent."""
+
+    def get(self: "ProximityClassifier") -> Any:
+        value = read(self.model_)
+        if optional and value is None:
+            raise AttributeError("This model has no such attribute.")
+        return value
+
+    return property(get)
 
 
 class ProximityClassifier(ClassifierMixin, BaseEstimator):
-    """Base class of the estimators. A subclass's ``fit`` ends by adopting a :class:`Fit`."""
+    """Base class of the classifiers. A subclass's ``fit`` ends by setting ``model_``."""
 
     measure: Any
     missing: str
     landmarks: Any
     check_rows: bool
     n_jobs: int | None
+    model_: Model
+
+    classes_ = from_model(lambda model: model.scheme.classes)
+    support_ = from_model(lambda model: model.support)
+    required_objects_ = from_model(lambda model: model.source.input_positions(model.required))
+    required_ids_ = from_model(lambda model: model.ids)
+    repair_report_ = from_model(lambda model: model.report)
+    compression_ = from_model(lambda model: model.compression, optional=True)
+    n_features_in_ = from_model(lambda model: model.source.n_features, optional=True)
 
     def decision_function(
         self, X: Any, *, reverse: Any = None, self_similarity: Any = None
@@ -35,7 +55,8 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
         For two classes there is one value for each object, positive for ``classes_[1]``. For
         more there is a column for each class: its votes, with ties broken by confidence.
         """
-        return self._scores(self._rows(X, reverse, self_similarity))
+        rows = self._rows(X, reverse, self_similarity)
+        return self.model_.scores(rows)
 
     def predict(self, X: Any, *, reverse: Any = None, self_similarity: Any = None) -> np.ndarray:
         """Classify new objects.
@@ -51,14 +72,15 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
         self_similarity : array, optional
             Each new object's precomputed similarity to itself, for ``normalize=True``.
         """
-        return self._labels(
-            self.decision_function(X, reverse=reverse, self_similarity=self_similarity)
-        )
+        scores = self.decision_function(X, reverse=reverse, self_similarity=self_similarity)
+        return self.model_.labels(scores)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **given: Any) -> float:
         """The share of objects that are classified correctly. Labels are matched by ID."""
         rows = self._rows(X, **given)
-        correct = self._labels(self._scores(rows)) == read_labels(y, len(rows), rows.ids)
+        correct = self.model_.labels(self.model_.scores(rows)) == read_labels(
+            y, len(rows), rows.ids
+        )
         return float(np.average(correct, weights=align(sample_weight, rows.ids, "sample weights")))
 
     def compress(self, n_prototypes: int, X: Any = None, **given: Any) -> Self:
@@ -79,100 +101,23 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
             isinstance(n_prototypes, Integral) and n_prototypes >= 1
         ):
             raise InputError(
-                f"n_prototypes must be a whole number from 1 up, not {n_prototypes!r}."
+                Option("n_prototypes"), f" must be a whole number from 1 up, not {n_prototypes!r}."
             )
-        rows = self._own_rows(n_prototypes) if X is None else self._rows(X, **given)
-        predictor, report = compress(self._predictor, rows, int(n_prototypes), self._classify)
+        model, count = self.model_, int(n_prototypes)
+        rows = own_rows(model, count, self._request()) if X is None else self._rows(X, **given)
         small = copy.copy(self)
-        vars(small).update(vars(self), compression_=report)
-        small._use(predictor)
+        small.model_ = compress(model, rows, count)
         return small
 
-    def _own_rows(self, n_prototypes: int) -> GivenRows | MeasuredRows:
-        training, source = getattr(self, "_training", None), self._predictor.source
-        if not isinstance(source, Layout):
-            objects = source.objects if training is None else training.objects
-            return self._rows(objects[sample(len(objects), self._predictor, n_prototypes)])
-        if training is None:
-            raise InputError(
-                "A saved model does not hold its training matrix. Pass that as X, or other rows "
-                "of objects × training objects."
-            )
-        return training_rows(training, self._predictor)
-
-    def _rows(
-        self, X: Any, reverse: Any = None, self_similarity: Any = None
-    ) -> GivenRows | MeasuredRows:
+    def _rows(self, X: Any, reverse: Any = None, self_similarity: Any = None) -> NewRows:
         check_is_fitted(self)
-        source, channels = self._predictor.source, self._predictor.channels
-        if isinstance(source, Layout):
-            return source.read(
-                X,
-                channels,
-                reverse=reverse,
-                self_similarity=self_similarity,
-                check=self.check_rows,
-                owner=type(self).__name__,
-            )
-        if reverse is not None or self_similarity is not None:
-            raise InputError(
-                "reverse and self_similarity are for precomputed matrices. A measure computes "
-                "them itself, so leave them out."
-            )
-        return source.read(X, channels, self.n_jobs, type(self).__name__)
+        return self.model_.read(X, self._request(reverse, self_similarity))
 
-    def _decisions(self, rows: GivenRows | MeasuredRows) -> Any:
-        """The decisions of all pairs of classes, chunk by chunk."""
-        return map(self._predictor.decide, self._predictor.cleaned(rows))
-
-    def _scores(self, rows: GivenRows | MeasuredRows) -> np.ndarray:
-        return np.concatenate([self._combine(part) for part in self._decisions(rows)])
-
-    def _combine(self, decisions: np.ndarray) -> np.ndarray:
-        """From the decisions of the pairs to the scores of the classes."""
-        k = len(self.classes_)
-        return decisions[:, 0] if k == 2 else class_scores(decisions, k)
-
-    def _classify(self, decisions: np.ndarray) -> np.ndarray:
-        return self._labels(self._combine(decisions))
-
-    def _labels(self, scores: np.ndarray) -> np.ndarray:
-        return self.classes_[
-            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
-
-    def _adopt(self, fit: Fit, training: TrainingSet) -> None:
-        self._use(fit.predictor)
-        self.__dict__.pop("compression_", None)
-        self._recipes = fit.recipes
-        self._trained_measure = self.measure  # for save, which may come after set_params
-        self.support_ = fit.support
-        self.repair_report_ = fit.report
-        # Only compress reads it again. Proximities that a measure can recompute are let go.
-        self._training = training if training.layout else training.keep(())
-
-    def _use(self, predictor: Predictor) -> None:
-        """Predict with this from now on, and set the attributes that follow from it."""
-        self._predictor = predictor
-        self.classes_ = predictor.classes
-        self.required_ids_ = predictor.ids
-        source = predictor.source
-        self.required_objects_ = (
-            source.required if isinstance(source, Layout) else predictor.required
-        )
-        self.__dict__.pop("n_features_in_", None)
-        if isinstance(source, Layout):
-            self.n_features_in_ = source.n_columns
-        elif source.objects.ndim == 2:
-            self.n_features_in_ = source.objects.shape[1]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in super().__getstate__().items() if name != "_training"
-        }
+    def _request(self, reverse: Any = None, self_similarity: Any = None) -> Request:
+        return Request(reverse, self_similarity, self.check_rows, self.n_jobs, type(self).__name__)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_predictor")
+        return hasattr(self, "model_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,24 +1,26 @@
 """KernelMap, the scikit-learn face of cleaning, converting and repairing one matrix."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from similarities.matrix import ProximityMatrix
-from simsvc.errors import InputError
-from simsvc.estimators.options import as_seed, check_options
-from simsvc.kernels.conversions import fit_conversion
-from simsvc.kernels.figures import check_ridge, describe
-from simsvc.kernels.repairs import repairer_for
+from simsvc.errors import InputError, Wording
+from simsvc.estimators.options import check_options
+from simsvc.estimators.training import Parameters, cleaning_of, family_of
+from simsvc.kernels.figures import check_ridge
+from simsvc.kernels.pipeline import Pipeline
 from simsvc.kernels.report import RepairReport
-from simsvc.model.training_set import measured_matrix
-from simsvc.proximities.cleaning import fit_channel, warn_of_asymmetry
-from simsvc.proximities.guard import fit_guard
+from simsvc.kernels.views import View
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.cleaning import warn_of_asymmetry
 from simsvc.proximities.labels import align, encode, read_labels
-from simsvc.proximities.layout import Layout, as_matrix, square_ids
-from simsvc.proximities.symmetry import combine
+from simsvc.proximities.matrices import as_matrix, square_ids
+from simsvc.proximities.memory import Demand
+from simsvc.proximities.pick import Input
+from simsvc.proximities.source import Request
 
 
 class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -96,41 +98,19 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "The labels are in another order than the rows, and the next step of a pipeline "
                 "would match them by position. Put them in the order of the rows first."
             )
-        kernel = self._fit(matrix, y, thorough=False)
+        proximities = read_square(matrix, y, "precomputed", self.get_params())
+        converted = Pipeline(proximities).convert(family_of(self.get_params()))
+        repaired = converted.repaired(self.repair)
+        if self.symmetrize == "auto":
+            warn_of_asymmetry(proximities.cleaned[0].findings.asymmetry, len(matrix))
+        self.report_ = converted.report(repaired)
         check_ridge(self.report_, self.max_epsilon)
-        return kernel
-
-    def _fit(self, matrix: ProximityMatrix, y: Any, *, thorough: bool) -> np.ndarray:
-        check_options(self.get_params())
-        ids, seed = square_ids(matrix), as_seed(self.random_state)
-        if matrix.ndim == 3:
-            raise InputError(
-                f"This is a stack of {matrix.shape[2]} matrices. Pass one of them, or their "
-                "consensus; SimilaritySVCCV takes a whole stack."
-            )
-        channel, block, findings = fit_channel(
-            matrix.values,
-            ids,
-            kind=matrix.kind if self.kind == "auto" else self.kind,
-            missing=self.missing,
-            normalize=self.normalize,
-            codes=_class_codes(y, matrix),
-            random_state=seed,
-        )
-        if self.symmetrize == "auto" and not thorough:
-            warn_of_asymmetry(findings.asymmetry, len(matrix))
-        values = combine(block.forward, block.reverse, self.symmetrize)
-        conversion = fit_conversion(values, channel.kind, self.conversion, self.gamma)
-        repairer = repairer_for(conversion, values, seed=seed)
-        kernel, repair = repairer.repair(self.repair)
-        self.report_ = describe(
-            values, findings, conversion, repairer, self.repair, repair, kernel, thorough=thorough
-        )
-        guard = fit_guard(matrix.values, block.forward, channel)
-        self._layout = Layout(len(matrix), ids, np.arange(len(matrix)), (guard,))
-        self._steps = channel, self.symmetrize, conversion.detached(), repair
+        # A copy, which stays as it is if the caller later overwrites the training matrix.
+        conversion = copy.deepcopy(converted.conversion)
+        self.layout_: Any = proximities.source.guarded(proximities.cleaned)
+        self.steps_ = proximities.channels[0], converted.view.rule, conversion, repaired.replay
         self.n_features_in_ = len(matrix)
-        return kernel
+        return np.asarray(repaired.kernel)
 
     def transform(self, X: Any, *, reverse: Any = None, self_similarity: Any = None) -> np.ndarray:
         """Map new objects × training objects to kernel rows.
@@ -139,23 +119,17 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         it, the one direction is used with a warning. ``self_similarity`` is needed to normalize.
         """
         check_is_fitted(self)
-        channel, rule, conversion, repair = self._steps
-        rows = self._layout.read(
-            X,
-            {0: channel},
-            reverse=reverse,
-            self_similarity=self_similarity,
-            check=self.check_rows,
-            owner=type(self).__name__,
-        )
-        block = channel.replay(rows.chunk(slice(None))[0], rows.ids, self._layout.ids)
-        return repair.apply(conversion.apply(combine(block.forward, block.reverse, rule)))
+        channel, rule, conversion, replay = self.steps_
+        request = Request(reverse, self_similarity, self.check_rows, owner=type(self).__name__)
+        rows = self.layout_.read(X, {0: channel}, request)
+        block = channel.replay(rows.chunk(slice(None))[0], rows.ids, self.layout_.ids)
+        return replay.apply(conversion.apply(View(rule).apply({0: block}, {0: channel})))
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        if self._layout.ids is None:
+        if self.layout_.ids is None:
             raise AttributeError("There is no feature_names_in_: the training matrix had no IDs.")
-        return np.array(self._layout.ids, dtype=object)
+        return np.array(self.layout_.ids, dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -172,11 +146,23 @@ def diagnose(
 
     Labels, if given, check the kind. ``options`` are those of :class:`KernelMap`.
     """
-    kernel_map = KernelMap(**options)
-    check_options(options)  # before a slow measure runs
-    matrix = measured_matrix(X, measure, completing=kernel_map.missing == "complete")
-    kernel_map._fit(matrix, y, thorough=True)
-    return kernel_map.report_
+    settings = KernelMap(**options).get_params()
+    converted = Pipeline(read_square(X, y, measure, settings)).convert(family_of(settings))
+    return converted.report(converted.repaired(settings["repair"]), thorough=True)
+
+
+def read_square(X: Any, y: Any, measure: Any, options: Parameters) -> Proximities:
+    """One whole matrix, to be cleaned by the parameters of a :class:`KernelMap`."""
+    check_options(options)
+    given = Input(X, measure, options["kind"])
+    if given.n_channels > 1:
+        raise InputError(
+            f"This is a stack of {given.n_channels} matrices. Pass one of them, or their consensus",
+            Wording("; SimilaritySVCCV takes a whole stack"),
+            ".",
+        )
+    codes = _class_codes(y, given)
+    return given.proximities(codes, cleaning_of(options), Demand(classifies=False))
 
 
 def dual_matrix(K: Any, y: Any) -> np.ndarray:
@@ -189,12 +175,11 @@ def dual_matrix(K: Any, y: Any) -> np.ndarray:
     return matrix.values * np.outer(signs, signs)
 
 
-def _class_codes(y: Any, matrix: ProximityMatrix) -> np.ndarray | None:
-    if y is None:
-        return None
-    labels = np.asarray(align(y, square_ids(matrix)))
-    if len(labels) != len(matrix):
-        raise InputError(f"There are {len(labels)} labels for {len(matrix)} objects.")
+def _class_codes(y: Any, given: Input) -> np.ndarray:
+    """The labels as evidence of the kind. Without any, all objects are of one class."""
+    labels = np.zeros(given.n) if y is None else np.asarray(align(y, given.ids))
+    if len(labels) != given.n:
+        raise InputError(f"There are {len(labels)} labels for {given.n} objects.")
     if labels.ndim != 1:  # several targets say nothing about the kind
-        return None
+        return np.zeros(given.n, dtype=int)
     return np.unique(labels.astype(str), return_inverse=True)[1]

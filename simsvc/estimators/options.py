@@ -8,43 +8,50 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from similarities.matrix import KINDS
-from simsvc.errors import InputError
+from simsvc.errors import InputError, Option
 from simsvc.kernels.conversions import CONVERSIONS
 from simsvc.kernels.repairs import REPAIRS
 from simsvc.proximities.symmetry import RULES
 
-CHOICES: dict[str, tuple[Any, ...]] = {
-    "kind": KINDS,
-    "missing": ("raise", "complete"),
-    "symmetrize": ("auto", *RULES),
-    "conversion": ("auto", *CONVERSIONS),
-    "repair": REPAIRS,
-    "loss": ("hinge", "squared_sum"),
-    "solver": ("smo", "cvxopt"),
-    "normalize": (False, True),
-    "check_rows": (False, True),
-}
+
+def choices() -> dict[str, tuple[Any, ...]]:
+    """The values of each parameter that takes one of a few. The registries may have grown."""
+    return {
+        "kind": KINDS,
+        "missing": ("raise", "complete"),
+        "symmetrize": ("auto", *RULES),
+        "conversion": ("auto", *CONVERSIONS),
+        "repair": tuple(REPAIRS),
+        "loss": ("hinge", "squared_sum"),
+        "solver": ("smo", "cvxopt"),
+        "criterion": ("cv", "srm"),
+        **dict.fromkeys(("normalize", "check_rows", "combine"), (False, True)),
+    }
 
 
-def check_options(options: Mapping[str, Any], **choices: tuple[Any, ...]) -> None:
-    """Refuse values that a parameter cannot take. Keywords add or replace lists of choices."""
-    for name, allowed in (CHOICES | choices).items():
+def check_options(options: Mapping[str, Any]) -> None:
+    """Refuse values that a parameter cannot take."""
+    for name, allowed in choices().items():
         value = options.get(name, allowed[0])
         if not (np.isscalar(value) and value in allowed):
             raise InputError(
-                f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}."
+                Option(name), f" must be one of {', '.join(map(repr, allowed))}, not {value!r}."
             )
     for name in ("gamma", "tol", "C", "cache_size"):
         value = options.get(name, 1.0)
         positive = isinstance(value, numbers.Real) and float(value) > 0
         if not (positive and (name == "C" or value < np.inf)):
-            raise InputError(f"{name} must be a positive number, not {value!r}.")
+            raise InputError(Option(name), f" must be a positive number, not {value!r}.")
     most = options.get("max_epsilon")
     if most is not None and not (isinstance(most, numbers.Real) and float(most) >= 0):
-        raise InputError(f"max_epsilon must be None or a number from 0 up, not {most!r}.")
+        raise InputError(
+            Option("max_epsilon"), f" must be None or a number from 0 up, not {most!r}."
+        )
     n_jobs = options.get("n_jobs")
     if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs != 0):
-        raise InputError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
+        raise InputError(
+            Option("n_jobs"), f" must be a number of cores, or -1 for all, not {n_jobs!r}."
+        )
 
 
 def as_seed(random_state: Any) -> int:

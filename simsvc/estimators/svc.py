@@ -1,21 +1,21 @@
 """The support vector classifier with one fixed recipe."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
-from simsvc.errors import InputError
-from simsvc.estimators.classifier import ProximityClassifier
-from simsvc.estimators.options import as_seed, check_options
+from scipy import sparse
+
+from simsvc.estimators.classifier import ProximityClassifier, from_model
+from simsvc.estimators.training import fixed_recipe, read_training_set
 from simsvc.kernels.figures import check_ridge
-from simsvc.kernels.views import View
-from simsvc.model.recipe import Recipe, Settings, Workbench
-from simsvc.model.train import Fit, fit_recipes
-from simsvc.model.training_set import TrainingSet
+from simsvc.model.model import Model
+from simsvc.model.records import Dual
+from simsvc.model.train import train
 from simsvc.proximities.cleaning import warn_of_asymmetry
-from simsvc.proximities.kind import DISSIMILARITY
-from simsvc.proximities.memory import REPAIR_COPIES, cache_bytes, check_classes
-from simsvc.proximities.on_demand import OnDemandBench, is_kernel, reads_rows, skips_matrix
-from simsvc.proximities.pick import read_training_set, with_matrices
+
+
+def _dual(model: Model) -> Dual:
+    assert model.dual is not None
+    return model.dual
 
 
 class SimilaritySVC(ProximityClassifier):
@@ -63,6 +63,11 @@ class SimilaritySVC(ProximityClassifier):
         The dual objective, and the solver's steps.
     """
 
+    dual_coef_ = from_model(lambda model: sparse.csr_array(_dual(model).coef).toarray())
+    intercept_ = from_model(lambda model: _dual(model).intercept)
+    objective_ = from_model(lambda model: _dual(model).objective)
+    n_iter_ = from_model(lambda model: _dual(model).n_iter)
+
     def __init__(
         self,
         measure: Any = "precomputed",
@@ -108,82 +113,12 @@ class SimilaritySVC(ProximityClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on a matrix or on objects. A Series of labels or weights is matched by ID."""
-        return self._fit(self._read(X, y, sample_weight))
-
-    def _settings(self) -> Settings:
-        seed = as_seed(self.random_state)
-        return Settings(self.missing, self.normalize, self.solver, self.tol, self.n_jobs, seed)
-
-    def _read(self, X: Any, y: Any, sample_weight: Any, on_demand: bool = True) -> TrainingSet:
-        check_options(vars(self))
-        if isinstance(self.measure, list | tuple):
-            raise InputError("SimilaritySVC takes one measure. SimilaritySVCCV takes a list.")
-        training = read_training_set(
-            self.measure,
-            X,
-            y,
-            self._settings(),
-            kind=self.kind,
-            landmarks=self.landmarks,
-            class_weight=self.class_weight,
-            sample_weight=sample_weight,
-            whole=False,
-        )
-        if len(training.kinds) > 1:
-            raise InputError(
-                f"This is a stack of {len(training.kinds)} matrices. SimilaritySVC takes one; "
-                "SimilaritySVCCV takes a stack."
-            )
-        return training if training.landmarks is not None else self._hold(training, on_demand)
-
-    def _hold(self, training: TrainingSet, on_demand: bool) -> TrainingSet:
-        """Form the whole matrix, unless its rows are better computed on demand."""
-        copies = self._working_copies(training, on_demand)
-        return training if copies is None else with_matrices(training, self._settings(), copies)
-
-    def _working_copies(
-        self, training: TrainingSet, on_demand: bool = True, sparse: bool = True
-    ) -> int | None:
-        """How many copies of the matrix training makes, or None if it does without the matrix.
-
-        ``sparse`` says that few of the objects are expected to become support vectors.
-        """
-        recipe, measure = self._recipe(), training.measures.get(0)
-        kernel = measure is not None and is_kernel(measure, training.kinds[0], recipe)
-        plain = self.missing == "raise"
-        possible = on_demand and kernel and plain and self.solver == "smo"
-        if possible and skips_matrix(training, cache_bytes(self.cache_size), sparse):
-            check_classes(training)
-            return None
-        if plain and (kernel or self.repair == "none"):
-            converts = self.conversion not in ("auto", "identity")
-            copies = (converts or training.kinds[0] == DISSIMILARITY) + self.normalize
-        else:
-            copies = REPAIR_COPIES
-        return copies
-
-    def _fit(self, training: TrainingSet) -> Self:
-        bench = Workbench(training, self._settings())
-        if self.symmetrize == "auto" and bench.findings:
-            warn_of_asymmetry(bench.findings[0].asymmetry, len(training.columns))
-        return self._train(bench, [self._recipe()])
-
-    def _recipe(self) -> Recipe:
-        view = View("mean" if self.symmetrize == "auto" else self.symmetrize)
-        return Recipe(view, self.conversion, self.gamma, self.repair, self.C, self.loss)
-
-    def _train(self, bench: Workbench, recipes: Sequence[Recipe], start: Any = None) -> Self:
-        budget = cache_bytes(self.cache_size)
-        if not bench.training.blocks or reads_rows(bench, recipes[0], budget):
-            bench = OnDemandBench(bench, budget)
-        fit = fit_recipes(bench, recipes, start)
-        check_ridge(fit.report, self.max_epsilon)
-        self._adopt(fit, bench.training)
+        options = self.get_params(deep=False)
+        training = read_training_set(options, X, y, sample_weight)
+        if self.symmetrize == "auto":
+            for cleaned in training.proximities.cleaned.values():
+                warn_of_asymmetry(cleaned.findings.asymmetry, len(cleaned.raw))
+        model = train(training, [fixed_recipe(options)])
+        check_ridge(model.report, self.max_epsilon)
+        self.model_ = model
         return self
-
-    def _adopt(self, fit: Fit, training: TrainingSet) -> None:
-        super()._adopt(fit, training)
-        self.dual_coef_ = fit.machines.coef.tocsr()[fit.support].toarray().T
-        self.intercept_ = fit.machines.intercept
-        self.objective_ = fit.machines.objective
-        self.n_iter_ = fit.machines.n_iter

@@ -13,17 +13,18 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from similarities.matrix import numbered
 from similarities.objects import as_objects
-from simsvc.errors import InputError
+from simsvc.errors import InputError, Option
 from simsvc.estimators.classifier import ProximityClassifier
-from simsvc.estimators.svc import SimilaritySVC
+from simsvc.estimators.training import read_training_set
 from simsvc.invariances.base import named
-from simsvc.model.recipe import Workbench
-from simsvc.model.training_set import TrainingSet, is_precomputed
-from simsvc.proximities.layout import as_matrix
-from simsvc.proximities.memory import REPAIR_COPIES, check_landmarks, check_matrices
-from simsvc.proximities.pick import read_training_set
-from simsvc.virtual.copies import THEN, Transforms, complete, enlarge, make_copies
-from simsvc.virtual.precomputed import Roster, by_row, check_depth
+from simsvc.kernels.figures import check_ridge
+from simsvc.model.train import train
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.matrices import as_matrix
+from simsvc.proximities.pick import is_precomputed
+from simsvc.virtual.copies import Transforms, make_copies
+from simsvc.virtual.precomputed import Originals, by_row, check_depth
+from simsvc.virtual.rounds import Lineage, kept_objects, next_round, with_used_channels
 
 
 def _forwarded(name: str) -> Any:
@@ -61,6 +62,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         their positions if they have none.
     """
 
+    model_ = _forwarded("model_")
     classes_ = _forwarded("classes_")
     support_ = _forwarded("support_")
     required_objects_ = _forwarded("required_objects_")
@@ -82,25 +84,16 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         transforms = self._check(X)
         if groups is not None and not has_fit_parameter(self.estimator, "groups"):
             raise InputError("groups shape the folds of a SimilaritySVCCV. Leave them out here.")
-        model = clone(self.estimator)
-        training = model._read(X, y, sample_weight)
-        model._fit(training, **({} if groups is None else {"groups": groups}))
-        training = _settled(training, model)
-        parents, made_by = np.arange(len(training)), np.full(len(training), "")
-        counts = [(len(training), len(model.support_))]
+        inner = clone(self.estimator)
+        training = read_training_set(inner.get_params(deep=False), X, y, sample_weight)
+        inner.fit(training, None, **({} if groups is None else {"groups": groups}))
+        training = with_used_channels(training, inner.model_)
+        lineage = Lineage.first(inner.model_, len(training))
         for _ in range(self.rounds if transforms else 0):
-            kept = _kept(training, model)
-            sources, names, chains = _plan(model.support_, kept, parents, made_by, transforms)
-            copies = _copy(training, sources, names, transforms, parents)
-            start = _warm_start(model, kept, len(kept) + len(copies))
-            training, known = enlarge(training, kept, sources, copies)
-            if _holds_proximities(model, training):
-                training = complete(training, known, model._settings())
-            model._train(Workbench(training, model._settings()), model._recipes, start)
-            parents = parents[np.concatenate([kept, sources])]
-            made_by = np.array([*made_by[kept], *chains])
-            counts.append((len(training), len(model.support_)))
-        return self._adopt(model, training, parents, made_by, counts)
+            training, inner.model_, lineage = next_round(
+                training, inner.model_, lineage, transforms
+            )
+        return self._adopt(inner, training, lineage)
 
     def fit_copies(self, X: Any, parents: Any, transforms: Any = None) -> Self:
         """Train a further round on proximities that were computed elsewhere.
@@ -115,41 +108,45 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         transforms : dict, Series or list, optional
             A name for the transform of each copy, to be kept in ``transforms_``.
         """
-        roster = self._waiting()
-        model, matrix = copy.copy(self.estimator_), as_matrix(X)
-        check_depth(matrix, len(model._predictor.source.guards))
+        originals = self._waiting()
+        inner, matrix = copy.copy(self.estimator_), as_matrix(X)
+        model = inner.model_
+        check_depth(matrix, len(model.source.variants))
         square = matrix.shape[0] == matrix.shape[1]
         ids = matrix.row_ids or (matrix.column_ids if square else None)
-        origins, is_copy = roster.trace(ids, len(matrix), parents)
-        landmarks: Any = None
-        if roster.landmarks is not None:
-            rows = roster.rows_of(roster.landmarks, origins, is_copy)
-            landmarks = [ids[i] for i in rows] if ids and matrix.column_ids else rows
-        training = read_training_set(
-            "precomputed", matrix, roster.codes[origins], model._settings(), landmarks=landmarks
+        origins, is_copy = originals.trace(ids, len(matrix), parents)
+        options = inner.get_params(deep=False) | {"class_weight": None}
+        if inner.landmarks is not None:
+            rows = originals.rows_of(originals.columns, origins, is_copy)
+            options["landmarks"] = [ids[i] for i in rows] if ids and matrix.column_ids else rows
+        training = read_training_set(options, matrix, originals.codes[origins])
+        weights = None if originals.weights is None else originals.weights[origins]
+        training = with_used_channels(
+            replace(training, scheme=model.scheme, weights=weights), model
         )
-        weights = None if roster.weights is None else roster.weights[origins]
-        training = _settled(replace(training, classes=model.classes_, weights=weights), model)
         if self.estimator.check_rows:
-            roster.check_values(training, roster.rows_of(roster.probed, origins, is_copy))
-        rows_ids = ids or numbered(len(matrix))
-        copies = [rows_ids[i] for i in np.flatnonzero(is_copy)]
-        names = {} if transforms is None else by_row(transforms, rows_ids, copies, "transforms")
+            originals.check_values(
+                training.proximities, originals.rows_of(originals.probed, origins, is_copy)
+            )
+        row_ids = ids or numbered(len(matrix))
+        copies = [row_ids[i] for i in np.flatnonzero(is_copy)]
+        names = {} if transforms is None else by_row(transforms, row_ids, copies, "transforms")
         made_by = [
-            _chain(before, str(names.get(row, "copy"))) if made else before
-            for row, made, before in zip(rows_ids, is_copy, self.transforms_[origins], strict=True)
+            str(names.get(row, "copy")) * made
+            for row, made in zip(row_ids, is_copy.tolist(), strict=True)
         ]
-        model._train(Workbench(training, model._settings()), model._recipes)
-        counts = [*zip(self.object_counts_, self.support_counts_, strict=True)]
-        counts.append((len(training), len(model.support_)))
-        return self._adopt(model, training, self.parents_[origins], np.array(made_by), counts)
+        inner.model_ = train(training, model.recipes, model.calibration)
+        before = Lineage(self.parents_, self.transforms_, self.object_counts_, self.support_counts_)
+        return self._adopt(inner, training, before.after(inner.model_, origins, made_by))
 
     @property
     def to_transform_(self) -> np.ndarray:
-        roster = getattr(self, "_roster", None)
-        if roster is None:
+        originals = getattr(self, "_originals", None)
+        if originals is None:
             raise AttributeError("to_transform_ is set by fit on a precomputed matrix.")
-        return roster.needed if roster.ids is None else np.array(roster.ids)[roster.needed]
+        return (
+            originals.needed if originals.ids is None else np.array(originals.ids)[originals.needed]
+        )
 
     def predict(self, X: Any, **given: Any) -> np.ndarray:
         """Classify new objects, or precomputed rows with the columns in ``required_objects_``."""
@@ -174,25 +171,25 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Return a model that compares a new object with only this many originals and copies."""
         inner = self._fitted().compress(n_prototypes, X, **given)
         small = copy.copy(self)
-        small.estimator_, small._roster = inner, None
+        small.estimator_, small._originals = inner, None
         return small
 
     def _fitted(self) -> Any:
         check_is_fitted(self)
         return self.estimator_
 
-    def _waiting(self) -> Roster:
+    def _waiting(self) -> Originals:
         if not is_precomputed(self._fitted().measure):
             raise InputError(
                 "fit_copies is for precomputed matrices. With a measure, fit makes the copies."
             )
-        roster = getattr(self, "_roster", None)
-        if roster is None:
+        originals = getattr(self, "_originals", None)
+        if originals is None:
             raise InputError(
                 "A compressed or loaded model does not hold its training labels, so it cannot "
                 "train again. Call fit on the first matrix, and then fit_copies."
             )
-        return roster
+        return originals
 
     def _check(self, X: Any) -> Transforms:
         """Refuse wrong parameters, and try each transform once, before any training."""
@@ -202,7 +199,9 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 f"{self.estimator!r:.60}. For copies of copies, set rounds."
             )
         if not (isinstance(self.rounds, Integral) and self.rounds >= 1):
-            raise InputError(f"rounds must be a whole number from 1 up, not {self.rounds!r}.")
+            raise InputError(
+                Option("rounds"), f" must be a whole number from 1 up, not {self.rounds!r}."
+            )
         if is_precomputed(self.estimator.measure):
             if self.transforms is not None and named(self.transforms):
                 raise InputError(
@@ -218,18 +217,15 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             make_copies(objects, [0] * len(transforms), list(transforms), transforms)
         return transforms
 
-    def _adopt(
-        self,
-        model: Any,
-        training: TrainingSet,
-        parents: np.ndarray,
-        made_by: np.ndarray,
-        counts: list[tuple[int, int]],
-    ) -> Self:
-        self.estimator_ = model
-        self.parents_, self.transforms_ = parents, made_by
-        self.object_counts_, self.support_counts_ = np.array(counts).T
-        self._roster = training.layout and Roster.of(training, _kept(training, model))
+    def _adopt(self, inner: Any, training: TrainingSet, lineage: Lineage) -> Self:
+        if len(lineage.object_counts) > 1:
+            check_ridge(inner.repair_report_, getattr(inner, "max_epsilon", None))
+        self.estimator_ = inner
+        self.parents_, self.transforms_, self.object_counts_, self.support_counts_ = lineage
+        waits = is_precomputed(inner.measure)
+        self._originals = (
+            Originals.of(training, kept_objects(training, inner.model_)) if waits else None
+        )
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -239,82 +235,3 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
-
-
-def _settled(training: TrainingSet, model: Any) -> TrainingSet:
-    """Keep the measures that the model uses, and their kinds.
-
-    Support vectors lie near other classes, so their labels are a poor check of the kind.
-    """
-    channels = model._predictor.channels
-    kinds = training.kinds | {k: channel.kind for k, channel in channels.items()}
-    measures = {k: measure for k, measure in training.measures.items() if k in channels}
-    return replace(training.keep(channels), kinds=kinds, measures=measures)
-
-
-def _holds_proximities(model: Any, training: TrainingSet) -> bool:
-    """Whether the enlarged set needs its proximities at once. Refuse it if they cannot fit."""
-    try:
-        if training.landmarks is not None:
-            check_landmarks(training, len(training.landmarks))
-            return True
-        # Most copies of support vectors become support vectors, so all their rows are needed.
-        single = isinstance(model, SimilaritySVC)
-        working_copies = model._working_copies(training, sparse=False) if single else REPAIR_COPIES
-        if working_copies is not None:
-            check_matrices(training, working_copies)
-    except ValueError as error:
-        raise InputError(f"The copies are too many; use fewer transforms. {error}") from None
-    return working_copies is not None
-
-
-def _kept(training: TrainingSet, model: Any) -> np.ndarray:
-    """The objects that go on to the next round. Landmarks do, as they head the columns."""
-    if training.landmarks is None:
-        return model.support_
-    return np.union1d(model.support_, training.landmarks)
-
-
-def _plan(
-    support: np.ndarray,
-    kept: np.ndarray,
-    parents: np.ndarray,
-    made_by: np.ndarray,
-    transforms: Transforms,
-) -> tuple[np.ndarray, list[str], list[str]]:
-    """The source, the transform and the whole history of each copy that is not there already."""
-    present = set(zip(parents[kept], made_by[kept], strict=True))
-    wanted = [(i, name, _chain(made_by[i], name)) for name in transforms for i in support]
-    new = [(i, name, chain) for i, name, chain in wanted if (parents[i], chain) not in present]
-    return np.array([c[0] for c in new], dtype=np.intp), [c[1] for c in new], [c[2] for c in new]
-
-
-def _chain(before: str, name: str) -> str:
-    return f"{before}{THEN}{name}" if before else name
-
-
-def _copy(
-    training: TrainingSet,
-    sources: np.ndarray,
-    names: list[str],
-    transforms: Transforms,
-    parents: np.ndarray,
-) -> np.ndarray:
-    def describe(i: int) -> str:
-        return f"object {training.ids[i]!r}" if training.ids else f"object {parents[i]}"
-
-    assert training.objects is not None
-    return make_copies(training.objects, sources, names, transforms, describe)
-
-
-def _warm_start(model: Any, kept: np.ndarray, n: int) -> np.ndarray | None:
-    """The last solution, with no weight on the copies.
-
-    A search has no single solution, and on an indefinite kernel the start would decide the end.
-    """
-    convex = model.repair_report_.psd or model.repair_report_.repair != "none"
-    if not (convex and hasattr(model, "dual_coef_")):
-        return None
-    start = np.zeros((n, len(model.dual_coef_)))
-    start[np.searchsorted(kept, model.support_)] = model.dual_coef_.T
-    return start

@@ -18,11 +18,13 @@ from simsvc.errors import InputError
 from simsvc.estimators.options import as_seed, check_options
 from simsvc.estimators.svc import SimilaritySVC
 from simsvc.estimators.svccv import SimilaritySVCCV
+from simsvc.estimators.training import read_training_set
 from simsvc.evaluation.neighbors import predict_by_neighbors
-from simsvc.model.training_set import allows_gaps, is_precomputed, read_objects
-from simsvc.proximities.cleaning import fit_channel
+from simsvc.proximities.cleaning import Cleaning, clean
 from simsvc.proximities.labels import align, encode, read_labels
-from simsvc.proximities.layout import as_matrix, layers, square_ids
+from simsvc.proximities.matrices import as_matrix, layers, square_ids
+from simsvc.proximities.pick import is_precomputed, listed
+from simsvc.proximities.references import allows_gaps, read_objects
 from simsvc.search.folds import Split, make_splits
 
 OURS = "classifier"
@@ -140,8 +142,7 @@ def _read(
         labels = read_labels(y, n, ids)
         tables = [(layer, matrix.kind) for layer in layers(matrix)]
     else:
-        given = estimator.measure
-        measures = list(map(as_measure, given if isinstance(given, list | tuple) else [given]))
+        measures = list(map(as_measure, listed(estimator.measure)))
         objects, ids = read_objects(X, measures)
         n = len(objects)
         labels = read_labels(y, n, ids)
@@ -156,13 +157,8 @@ def _read(
     ids, lookups = ids or numbered(n), []
     for values, kind in tables:
         # Checked as a whole first, so that a message names every bad cell.
-        channel, _, _ = fit_channel(
-            values,
-            ids,
-            kind=kind if estimator.kind == "auto" else estimator.kind,
-            missing=estimator.missing,
-            codes=encode(labels)[1],
-        )
+        stated = kind if estimator.kind == "auto" else estimator.kind
+        channel = clean(values, ids, stated, encode(labels)[1], Cleaning(estimator.missing)).channel
         lookups.append(Lookup(ProximityMatrix(values, ids, ids, kind=channel.kind)))
     return lookups, np.array(ids, dtype=object), ids, labels
 
@@ -204,9 +200,9 @@ def _predict_split(
     )
     if inner.landmarks is not None:
         plain.repair = "clip"  # the landmark map has no unrepaired form
-    training = plain._read(objects[train], codes[train], None)
-    unrepaired = plain._fit(training, None if groups is None else groups[train])
-    neighbors = predict_by_neighbors(training, objects[test], plain._settings())
+    training = read_training_set(plain.get_params(deep=False), objects[train], codes[train])
+    unrepaired = plain.fit(training, None, groups=None if groups is None else groups[train])
+    neighbors = predict_by_neighbors(training, objects[test])
     # Of all objects: in balanced classes, a fold's majority is the class that it holds out least.
     majority = np.full(len(test), np.bincount(codes).argmax())
     return np.array([ours, majority, neighbors, unrepaired.predict(objects[test])])

@@ -1,89 +1,245 @@
-"""Conversions: from symmetric proximities to a matrix that can serve as a kernel."""
+"""Conversions: from symmetric proximities to a matrix that can serve as a kernel.
+
+In the formulas, d is the dissimilarity, or a similarity subtracted from its maximum, and m is
+its median in training. The search tries the conversions in the order of this file.
+"""
 
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from simsvc.proximities.kind import SIMILARITY
 
-# These take an object's row of proximities as its features, so they are PSD by construction.
-SPACES = ("space", "laplacian_space", "gaussian_space")
-CONVERSIONS = ("identity", "centering", "laplacian", "gaussian", *SPACES)
-MEDIAN_SAMPLE = 1500
+CONVERSIONS: dict[str, type["Conversion"]] = {}
+MEDIAN_SAMPLE, MOST_ANCHORS = 1500, 500
+Width = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Conversion:
-    """One conversion, with everything that it took from the training matrix.
+    """Base class of the conversions. A subclass with a ``name`` is known by it everywhere.
+
+    It defines :meth:`formula`, or :meth:`apply` if it needs the raw rows. Model files store its
+    fields, so what ``fit`` learns goes into those.
+
+    Parameters
+    ----------
+    kind : {"similarity", "dissimilarity"}
+    gamma : float
+        The rate, if the formula has one.
+    origin : float
+        The proximity that counts as distance zero.
+    scale : float
+        m, the median training dissimilarity.
+    anchors : ndarray, optional
+        Whatever else was taken from the training matrix.
 
     Attributes
     ----------
-    origin : the proximity that counts as distance zero
-    scale : m, the median training dissimilarity
-    anchors : for the spaces, the features of the objects that head the kernel's columns
+    name : str
+        The value of ``conversion=``.
+    gammas : tuple of float
+        The rates that a search tries; empty if the formula has none.
+    searched : bool
+        Whether ``conversion="auto"`` of a search includes it.
+    psd : bool
+        Promises a PSD result, which is then not repaired.
+    centers : bool
+        Whether the result must be centered even if it is not repaired.
+    reads_all : bool
+        Whether a converted value depends on the other columns of its row.
+
+    Examples
+    --------
+    >>> class Cauchy(Conversion):
+    ...     name, gammas, searched = "cauchy", (1.0, 4.0), False
+    ...     def formula(self, d):
+    ...         return 1 / (1 + self.gamma * d**2)
+    >>> from simsvc import KernelMap
+    >>> KernelMap(conversion="cauchy").fit_transform([[0, 3], [3, 0]]).tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
     """
 
-    name: str
+    name: ClassVar[str]
+    gammas: ClassVar[tuple[float, ...]] = ()
+    searched: ClassVar[bool] = True
+    psd: ClassVar[bool] = False
+    centers: ClassVar[bool] = False
+    reads_all: ClassVar[bool] = False
+
     kind: str
     gamma: float = 1.0
     origin: float = 0.0
     scale: float = 1.0
     anchors: np.ndarray | None = None
 
-    @property
-    def features(self) -> "Conversion | None":
-        """For a space whose kernel is an inner product: what makes the features of a row."""
-        if self.name == "laplacian_space":
-            return replace(self, name="laplacian", anchors=None)
-        return Conversion("identity", SIMILARITY) if self.name == "space" else None
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            CONVERSIONS[cls.name] = cls
+
+    def formula(self, d: np.ndarray) -> np.ndarray:
+        """Give the kernel values.
+
+        Parameters
+        ----------
+        d : ndarray
+            Dissimilarities in units of m. They may be overwritten.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define formula(d).")
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
-        """Convert rows of proximities. "centering" leaves the centering itself to the repair."""
-        if self.name == "identity":
-            return rows if self.kind == SIMILARITY else -rows
-        if self.anchors is None:
-            values = distances(rows, self.kind, self.origin)
-            if self.name == "centering":
-                np.square(values, out=values)
-                values *= -0.5
-                return values
-            values /= self.scale
-            if self.name == "gaussian":
-                np.square(values, out=values)
-        elif (features := self.features) is not None:
-            return features.apply(rows) @ self.anchors.T
-        else:
-            values = _squared_gaps(rows, self.anchors, self.scale)
-        values *= -self.gamma
-        # Smaller values would be subnormal in float32, which slows every later product.
-        return np.exp(np.maximum(values, -40, out=values), out=values)
+        """Convert proximities.
 
-    def detached(self) -> "Conversion":
-        """A version that does not change if the caller later overwrites the training matrix."""
-        return self if self.anchors is None else replace(self, anchors=self.anchors.copy())
+        Parameters
+        ----------
+        rows : ndarray
+            Some objects × the training objects.
+        """
+        values = distances(rows, self.kind, self.origin)
+        values /= self.scale
+        return self.formula(values)
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        """Return a copy that holds what it needs of the training matrix.
+
+        Parameters
+        ----------
+        matrix : ndarray
+            Symmetric, training × training objects.
+        width : (origin, scale), optional
+            To be kept from an earlier training.
+        """
+        origin, scale = width or origin_and_scale(matrix, self.kind)
+        return replace(self, origin=origin, scale=scale)
+
+    def folded(self, weights: Any) -> tuple["Conversion", Any]:
+        """A simpler conversion and its weights, with the same product."""
+        return self, weights
+
+    def narrowed(self, weights: Any, columns: np.ndarray) -> tuple["Conversion", Any]:
+        """The same product for rows that hold only these columns; the others have no weight."""
+        return self, weights[columns]
+
+    def on_prototypes(self, weights: np.ndarray, columns: np.ndarray) -> "Conversion":
+        """A like conversion for rows of only these columns, for which weights are fitted anew."""
+        return self
 
 
-def fit_conversion(
-    matrix: np.ndarray,
-    kind: str,
-    name: str = "auto",
-    gamma: float = 1.0,
-    width: tuple[float, float] | None = None,
-) -> Conversion:
-    """Take a conversion's origin and scale from a symmetric training matrix, or ``width``."""
-    if name == "auto":
-        name = "identity" if kind == SIMILARITY else "laplacian"
-    conversion = Conversion(name, kind, gamma, anchors=matrix if name in SPACES else None)
-    if name in ("identity", "space"):
-        return conversion
-    if name == "gaussian_space":
+class Identity(Conversion):
+    """s, or −d."""
+
+    name = "identity"
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        return self
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.kind == SIMILARITY else -rows
+
+
+class Laplacian(Conversion):
+    """exp(−γd/m)."""
+
+    name, gammas = "laplacian", (1.0, 2.0, 4.0)
+
+    def formula(self, d: np.ndarray) -> np.ndarray:
+        return decay(d, self.gamma)
+
+
+class GaussianDecay(Conversion):
+    """exp(−γd²/m²)."""
+
+    name, gammas = "gaussian", (1.0, 2.0, 4.0)
+
+    def formula(self, d: np.ndarray) -> np.ndarray:
+        return decay(np.square(d, out=d), self.gamma)
+
+
+class Centering(Conversion):
+    """−½JD²J, as in classical scaling. The centering itself is left to the repair."""
+
+    name, centers = "centering", True
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        values = distances(rows, self.kind, self.origin)
+        np.square(values, out=values)
+        values *= -0.5
+        return values
+
+
+class Space(Conversion):
+    """The inner product of two objects' rows. ``anchors`` are the training objects' features."""
+
+    name, psd, reads_all = "space", True, True
+
+    @property
+    def features(self) -> Conversion:
+        return Identity(SIMILARITY)
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        return replace(self, anchors=matrix)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        assert self.anchors is not None
+        return self.features.apply(rows) @ self.anchors.T
+
+    def folded(self, weights: Any) -> tuple[Conversion, Any]:
+        assert self.anchors is not None
+        return self.features, self.anchors.T @ weights
+
+
+class LaplacianSpace(Space):
+    """The inner product of two objects' rows, after the laplacian."""
+
+    name, gammas = "laplacian_space", (2.0,)
+
+    @property
+    def features(self) -> Conversion:
+        return Laplacian(self.kind, self.gamma, self.origin, self.scale)
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        fitted = Conversion.fit(self, matrix, width)
+        return replace(fitted, anchors=fitted.features.apply(matrix))
+
+
+class GaussianSpace(Conversion):
+    """A Gaussian of the distance between two objects' rows. ``anchors`` are the training rows."""
+
+    name, gammas, psd, reads_all = "gaussian_space", (0.25, 1.0), True, True
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        # It keeps no width, as its features change with the training set.
         rows = matrix[_median_sample(len(matrix))]
-        return replace(conversion, scale=_median(np.sqrt(_squared_gaps(rows, rows, 1.0))))
-    origin, scale = width or origin_and_scale(matrix, kind)
-    conversion = replace(conversion, origin=origin, scale=scale)
-    if conversion.features is None:
-        return conversion
-    return replace(conversion, anchors=conversion.features.apply(matrix))
+        scale = _median(np.sqrt(_squared_gaps(rows, rows, 1.0)))
+        return replace(self, scale=scale, anchors=matrix)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        assert self.anchors is not None
+        return decay(_squared_gaps(rows, self.anchors, self.scale), self.gamma)
+
+    def narrowed(self, weights: Any, columns: np.ndarray) -> tuple[Conversion, Any]:
+        assert self.anchors is not None
+        kept = np.flatnonzero(abs(weights).sum(axis=1))
+        return replace(self, anchors=self.anchors[kept]), weights[kept]
+
+    def on_prototypes(self, weights: np.ndarray, columns: np.ndarray) -> Conversion:
+        assert self.anchors is not None  # they cost no measure calls, so the heaviest stay
+        heaviest = np.argsort(-abs(weights).sum(axis=1), kind="stable")[:MOST_ANCHORS]
+        return self.fit(self.anchors[np.ix_(np.sort(heaviest), columns)])
+
+
+def conversion_for(name: str, kind: str, gamma: float = 1.0) -> Conversion:
+    """The conversion of this name, not yet fitted."""
+    default = Identity if kind == SIMILARITY else Laplacian
+    return (default if name == "auto" else CONVERSIONS[name])(kind, gamma)
+
+
+def decay(values: np.ndarray, rate: float) -> np.ndarray:
+    """exp(−rate · values), in place."""
+    values *= -rate
+    # Smaller values would be subnormal in float32, which slows every later product.
+    return np.exp(np.maximum(values, -40, out=values), out=values)
 
 
 def origin_and_scale(matrix: np.ndarray, kind: str) -> tuple[float, float]:

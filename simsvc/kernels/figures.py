@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from simsvc.errors import InputError, warn
+from simsvc.errors import InputError, Option, warn
 from simsvc.kernels import linalg
 from simsvc.kernels.conversions import Conversion
-from simsvc.kernels.decompose import eigh
-from simsvc.kernels.repairs import Repair, Repairer
+from simsvc.kernels.decomposition import Decomposition
+from simsvc.kernels.lapack import eigh
+from simsvc.kernels.repairs import REPAIRS, Replay
 from simsvc.kernels.report import RepairReport
 from simsvc.proximities.cleaning import Findings
 from simsvc.proximities.kind import SIMILARITY
@@ -20,63 +21,61 @@ def describe(
     matrix: np.ndarray,
     findings: Findings,
     conversion: Conversion,
-    repairer: Repairer,
+    converted: Decomposition,
     name: str,
-    repair: Repair,
+    replay: Replay,
     kernel: np.ndarray | None,
     *,
     thorough: bool = False,
 ) -> RepairReport:
     """Report on one repair, from what it computed anyway or, if ``thorough``, in full."""
-    figures: dict[str, Any] = {"psd": repair.psd, "epsilon": repair.epsilon}
+    figures: dict[str, Any] = {"psd": replay.psd, "epsilon": replay.epsilon}
     estimated = []
-    values = repair.eigenvalues
-    if thorough and (values is None or repair.low_rank):
-        values = eigh(repairer.centered, vectors=False)[0]
-    elif repair.low_rank:
+    values = replay.eigenvalues
+    if thorough and (values is None or replay.low_rank):
+        values = eigh(converted.centered, vectors=False)[0]
+    elif replay.low_rank:
         estimated += ["min_eigenvalue", "max_eigenvalue", "negative_fraction", "epsilon"]
     if values is not None:
-        values = np.where(np.abs(values) > repairer.noise, values, 0.0).astype(float)
+        values = np.where(np.abs(values) > converted.noise, values, 0.0).astype(float)
         figures.update(
-            psd=bool(values[0] >= 0) if repair.psd is None else repair.psd,
+            psd=bool(values[0] >= 0) if replay.psd is None else replay.psd,
             min_eigenvalue=float(values[0]),
             max_eigenvalue=float(values[-1]),
             negative_fraction=_negative_fraction(values),
             eigenvalues=tuple(values.tolist()),
         )
-        if repair.action != "ridge":
+        if replay.action != "ridge":
             figures["epsilon"] = max(0.0, -float(values[0]))
-    elif repair.psd:
+    elif replay.psd:
         figures["negative_fraction"] = 0.0
-    elif repair.epsilon is not None:
-        figures["min_eigenvalue"] = -repair.epsilon
+    elif replay.epsilon is not None:
+        figures["min_eigenvalue"] = -replay.epsilon
 
     figures["relative_change"] = 0.0
     if figures["psd"] is False:
-        means = repairer.means
-        own = repairer.matrix.diagonal() - 2 * means + means.mean()  # the diagonal of JKJ
+        means = converted.means
+        own = converted.matrix.diagonal() - 2 * means + means.mean()  # the diagonal of JKJ
         diagonal = max(float(np.abs(own).mean()), float(np.finfo(float).tiny))
         figures["relative_epsilon"] = figures["epsilon"] / diagonal
         if kernel is None:  # with landmarks, the change to their own kernel
             assert values is not None
-            moved = np.minimum(values, 0) * (2 if repair.action == "flip" else 1)
-            if repair.action == "ridge":
-                moved = np.full(len(values), figures["epsilon"])
+            moved = REPAIRS[name].eigenvalues(values) - values
             figures["relative_change"] = float(np.linalg.norm(moved) / np.linalg.norm(values))
         elif name != "none":
             # Evenly spaced rows stand for a large matrix.
             step = 1 if thorough else max(len(kernel) // 500, 1)
-            before = linalg.center(repairer.matrix[::step], means)
+            before = linalg.center(converted.matrix[::step], means)
             change = linalg.frobenius(kernel[::step] - before)
             figures["relative_change"] = change / linalg.frobenius(before)
             estimated += ["relative_change"] * (step > 1)
-    if (repair.low_rank or kernel is None) and repair.left is not None:
-        figures["rank"] = repair.left.shape[1]
-    if thorough or not (name == "none" or repairer.known_psd):
+    if (replay.low_rank or kernel is None) and replay.left is not None:
+        figures["rank"] = replay.left.shape[1]
+    if thorough or not (name == "none" or converted.known_psd):
         figures["triangle_violations"] = triangle_violations(matrix, conversion.kind)
         estimated.append("triangle_violations")
     if thorough and conversion.kind != SIMILARITY:
-        gram = Repairer(-0.5 * np.square(matrix, dtype=float)).centered
+        gram = Decomposition(-0.5 * np.square(matrix, dtype=float)).centered
         figures["non_euclidean_fraction"] = _negative_fraction(eigh(gram, vectors=False)[0])
 
     return RepairReport(
@@ -84,7 +83,7 @@ def describe(
         conversion.kind,
         conversion.name,
         name,
-        repair.action,
+        replay.action,
         asymmetry=findings.asymmetry.size,
         asymmetric_pairs=findings.asymmetry.pairs,
         worst_cells=findings.asymmetry.worst,
@@ -104,8 +103,13 @@ def check_ridge(report: RepairReport, max_epsilon: float | None) -> None:
             warn(report.ridge_warning)
     elif report.epsilon > max_epsilon:
         raise InputError(
-            f"The smallest ridge that makes this matrix PSD is ε = {report.epsilon:.4g}, above "
-            f"max_epsilon = {max_epsilon:g}. Use repair='clip' or 'flip', or raise max_epsilon."
+            f"The smallest ridge that makes this matrix PSD is ε = {report.epsilon:.4g}, above ",
+            Option("max_epsilon", max_epsilon),
+            ". Use ",
+            Option("repair", "clip", "flip"),
+            ", or raise ",
+            Option("max_epsilon"),
+            ".",
         )
 
 

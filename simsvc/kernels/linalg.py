@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import get_lapack_funcs
 from scipy.sparse.linalg import ArpackError, eigsh
 
 from similarities.runtime.parallel import check_cancelled
-from simsvc.kernels.decompose import eigh
+from simsvc.kernels.lapack import eigh
 
 BLOCK = 256
 # The low-rank form grows until it misses no more than this share of the Frobenius norm.
@@ -48,7 +48,7 @@ def noise_level(norm: float, dtype: np.dtype) -> float:
 
 def is_psd(matrix: np.ndarray, noise: float, means: np.ndarray | None = None) -> bool:
     """Whether no eigenvalue lies below −noise, by Cholesky; with ``means``, none of JKJ."""
-    (factorize,) = linalg.get_lapack_funcs(("potrf",), (matrix,))
+    (factorize,) = get_lapack_funcs(("potrf",), (matrix,))
     size = 0
     while size < len(matrix):  # most indefinite matrices already fail in a small corner
         size = min(max(6 * size, BLOCK), len(matrix))

@@ -6,30 +6,22 @@ import numpy as np
 
 from simsvc.errors import InputError
 from simsvc.kernels import linalg
-from simsvc.kernels.repairs import Repair, Repairer
+from simsvc.kernels.decomposition import Decomposition
+from simsvc.kernels.repairs import Repair, Replay
 
 # More features than this are kept in float32.
 WIDE_CELLS = 1 << 23
 
 
 def nystrom(
-    repairer: Repairer, name: str, chunks: Iterable[np.ndarray], n: int
-) -> tuple[np.ndarray, Repair]:
-    """Return F = KU|Λ|^−½ for the n converted rows in ``chunks``, and the map that replays it.
-
-    A clip keeps the positive eigenvalues, a flip takes their sizes and a ridge shifts them all.
-    """
-    values, vectors = repairer.all_pairs.values, repairer.all_pairs.vectors
-    psd = bool(repairer.known_psd or values[0] >= -repairer.noise)
-    if name == "none" and not psd:
-        raise InputError(
-            "repair='none' cannot go with landmarks here: they give each object coordinates, which "
-            f"only a valid kernel has, and this one has the eigenvalue {values[0]:.3g}. Use "
-            "repair='flip', which keeps the negative part, or 'clip'."
-        )
-    action, epsilon = ("center", 0.0) if psd else (name, -float(values[0]))
-    size = {"flip": np.abs(values), "ridge": values + epsilon}.get(action, values)
-    keep = size > max(repairer.noise, 1e-7 * np.abs(values).max())
+    matrix: Decomposition, repair: Repair, chunks: Iterable[np.ndarray], n: int
+) -> tuple[np.ndarray, Replay]:
+    """Return F = KU|Λ|^−½ for the n converted rows in ``chunks``, and the map that replays it."""
+    values, vectors = matrix.all_pairs.values, matrix.all_pairs.vectors
+    psd = bool(matrix.known_psd or values[0] >= -matrix.noise)
+    action, epsilon = ("center", 0.0) if psd else (repair.name, -float(values[0]))
+    size = values if psd else repair.on_landmarks(values)
+    keep = size > max(matrix.noise, 1e-7 * np.abs(values).max())
     if not keep.any():
         raise InputError(
             "The landmarks' kernel has no positive direction, so it tells no objects apart. "
@@ -39,7 +31,7 @@ def nystrom(
     features = np.empty((n, len(size)), np.float32 if n * len(size) > WIDE_CELLS else left.dtype)
     energy, start = np.zeros(len(size)), 0
     for rows in chunks:
-        part = linalg.center(rows, repairer.means) @ left
+        part = linalg.center(rows, matrix.means) @ left
         energy += np.einsum("ij,ij->j", part, part)
         features[start : start + len(rows)] = part
         start += len(rows)
@@ -51,4 +43,4 @@ def nystrom(
         shrink = np.sqrt(size / np.maximum(size, spread)).astype(features.dtype)
         features *= shrink
         left *= shrink
-    return features, Repair(action, psd, repairer.means, left, features, epsilon, values)
+    return features, Replay(action, psd, matrix.means, left, features, epsilon, values)

@@ -1,29 +1,28 @@
-"""Repairs: from a symmetric matrix to a PSD kernel, and the same change for new rows."""
+"""Repairs: from a symmetric matrix to a PSD kernel, and the same change for new rows.
+
+Because yᵀα = 0 the classifier is blind to centering, so they act on JKJ = UΛUᵀ.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from simsvc.errors import InputError, Option
 from simsvc.kernels import linalg
-from simsvc.kernels.conversions import SPACES, Conversion
-from simsvc.proximities.kind import SIMILARITY
-from simsvc.proximities.scan import sample_cells
+from simsvc.kernels.decomposition import Decomposition
 
-REPAIRS = ("clip", "flip", "ridge", "none")
-# Above this many objects, clip and flip take the low-rank form.
-EXACT_LIMIT = 3000
+REPAIRS: dict[str, "Repair"] = {}
 LANCZOS_LIMIT = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Repair:
-    """A linear map of kernel rows: center with ``means``, then multiply by left · rightᵀ.
+class Replay:
+    """A repair as a linear map of kernel rows: center with ``means``, multiply by left · rightᵀ.
 
     Attributes
     ----------
-    action : what was done: "none", "center", "ridge", "clip" or "flip"
+    action : what was done: "none", "center" or the name of a repair
     psd : whether the matrix was (conditionally) PSD already; None if nobody looked
     epsilon : the smallest ridge that makes it so, if known
     eigenvalues : of the centered matrix, if computed; Ritz values if ``low_rank``
@@ -60,113 +59,145 @@ class Repair:
         return coef, np.zeros(coef.shape[1]) if self.means is None else -(self.means @ coef)
 
 
-class Repairer:
-    """The repairs of one matrix, which share its tests and its eigendecomposition.
+class Repair:
+    """Base class of the repairs. A subclass with a ``name`` is known by it everywhere.
 
-    ``psd`` vouches for the matrix. ``centered`` asks for centering even if nothing else is done.
+    It defines :meth:`eigenvalues`, a function f. The kernel is then U f(Λ) Uᵀ, a new centered
+    row k becomes k U (f(Λ)/Λ) Uᵀ, and with landmarks its features are k U √f(Λ)/|Λ|.
+
+    Attributes
+    ----------
+    name : str
+        The value of ``repair=``.
+    words : str
+        What it does, as the subject of a sentence in the report.
+    searched : bool
+        Whether ``repair="auto"`` of a search includes it.
+
+    Examples
+    --------
+    >>> class HalfFlip(Repair):
+    ...     name, words, searched = "half_flip", "Flipping half of its negative part", False
+    ...     def eigenvalues(self, values):
+    ...         return np.maximum(values, -values / 2)
+    >>> from simsvc import diagnose
+    >>> D = [[0, 1, 9], [1, 0, 1], [9, 1, 0]]
+    >>> diagnose(D, conversion="centering", repair="half_flip").action
+    'half_flip'
     """
 
-    def __init__(
-        self, matrix: np.ndarray, *, psd: bool = False, centered: bool = False, seed: int = 0
-    ) -> None:
-        self.matrix, self.known_psd, self.must_center, self.seed = matrix, psd, centered, seed
+    name: ClassVar[str]
+    words: ClassVar[str] = "Repairing it"
+    searched: ClassVar[bool] = True
 
-    def repair(self, name: str) -> tuple[np.ndarray, Repair]:
-        """Return the repaired kernel, and the map that replays the repair."""
-        if self.known_psd:
-            return self.matrix, Repair("none", True, epsilon=0.0)
-        if name == "none":
-            if self.must_center:
-                return self.centered, Repair("center", None, self.means)
-            return self.matrix, Repair("none", None)
-        if self.passes_untouched:
-            return self.matrix, Repair("none", True, epsilon=0.0)
-        if self.conditionally_psd:
-            return self.centered, Repair("center", True, self.means, epsilon=0.0)
-        return self._ridge() if name == "ridge" else self._clip_or_flip(name)
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            REPAIRS[cls.name] = cls()
 
-    @cached_property
-    def means(self) -> np.ndarray:
-        return self.matrix.mean(axis=1, dtype=float)
+    def eigenvalues(self, values: np.ndarray) -> np.ndarray:
+        """Give the repaired eigenvalues, none of them negative.
 
-    @cached_property
-    def centered(self) -> np.ndarray:
-        return linalg.center(self.matrix, self.means)
+        Parameters
+        ----------
+        values : ndarray
+            Those of the centered matrix, in ascending order.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define eigenvalues(values).")
 
-    @cached_property
-    def noise(self) -> float:
-        """The size of an eigenvalue that rounding explains."""
-        return linalg.noise_level(linalg.frobenius(self.matrix), precision(self.matrix))
+    def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+        """The repaired kernel, and the map that replays it. A PSD matrix is left as it is."""
+        if matrix.known_psd or matrix.passes_untouched:
+            return matrix.matrix, Replay("none", True, epsilon=0.0)
+        if matrix.conditionally_psd:
+            return matrix.centered, Replay("center", True, matrix.means, epsilon=0.0)
+        return self.on_indefinite(matrix)
 
-    @cached_property
-    def passes_untouched(self) -> bool:
-        return not self.must_center and linalg.is_psd(self.matrix, self.noise)
-
-    @cached_property
-    def conditionally_psd(self) -> bool:
-        return linalg.is_psd(self.matrix, self.noise, self.means)
-
-    @cached_property
-    def pairs(self) -> linalg.Eigenpairs:
-        if len(self.matrix) > EXACT_LIMIT and 1e-35 < self.noise < 1e20:  # float32 can hold it
-            # This centered copy is gone before the repaired kernel takes its place in memory.
-            found = linalg.ritz_pairs(linalg.center(self.matrix, self.means, np.float32), self.seed)
-            if found is not None:
-                return found
-        return self.all_pairs
-
-    @cached_property
-    def all_pairs(self) -> linalg.Eigenpairs:
-        return linalg.eigenpairs(self.centered)
-
-    def _ridge(self) -> tuple[np.ndarray, Repair]:
-        """The paper's D + εI, with ε from the centered matrix, where it is far smaller."""
-        n = len(self.matrix)
-        values = np.linalg.eigvalsh(self.centered) if n <= LANCZOS_LIMIT else None
-        lowest = linalg.smallest_eigenvalue(self.centered) if values is None else values[0]
-        epsilon = max(0.0, -float(lowest))
-        kernel = self.centered.copy()
-        kernel.flat[:: n + 1] += epsilon
-        return kernel, Repair("ridge", False, self.means, epsilon=epsilon, eigenvalues=values)
-
-    def _clip_or_flip(self, name: str) -> tuple[np.ndarray, Repair]:
-        values, vectors, image = self.pairs.values, self.pairs.vectors, self.pairs.image
-        size = np.abs(values) if name == "flip" else values
+    def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+        """The same for a matrix that has negative eigenvalues."""
+        values, vectors, image = matrix.pairs.values, matrix.pairs.vectors, matrix.pairs.image
+        size, repaired = np.abs(values), self.eigenvalues(values)
         if image is None:
-            keep = size > np.finfo(values.dtype).eps * np.abs(values).max()
-            right = vectors[:, keep]
-            left = right * np.sign(values[keep]) if name == "flip" else right
-            features = right * np.sqrt(size[keep])
+            keep = (size > np.finfo(values.dtype).eps * size.max()) & (repaired > 0)
+            right, factors = vectors[:, keep], repaired[keep] / values[keep]
+            left = right if (factors == 1).all() else right * factors
+            features = right * np.sqrt(repaired[keep])
         else:
-            # F = KU|Θ|^−½. A Ritz value near zero can hide a positive and a negative direction
+            # F = KU √f/|Θ|. A Ritz value near zero can hide a positive and a negative direction
             # that cancel, and dividing by it would blow them up.
             reach = np.sqrt(np.einsum("ij,ij->j", image, image, dtype=float))
-            keep = size > np.maximum(0.1 * reach, 1e-6 * reach.max())
-            roots = np.sqrt(size[keep])
-            left = (vectors[:, keep] / roots).astype(self.matrix.dtype, copy=False)
-            right = features = (image[:, keep] / roots).astype(self.matrix.dtype, copy=False)
-        epsilon = max(0.0, -float(values[0]))
-        repair = Repair(name, False, self.means, left, right, epsilon, values, image is not None)
-        return linalg.gram(features), repair
+            keep = (size > np.maximum(0.1 * reach, 1e-6 * reach.max())) & (repaired > 0)
+            roots = np.sqrt(self.on_landmarks(values)[keep])
+            left = (vectors[:, keep] / roots).astype(matrix.matrix.dtype, copy=False)
+            right = features = (image[:, keep] / roots).astype(matrix.matrix.dtype, copy=False)
+        epsilon, low_rank = max(0.0, -float(values[0])), image is not None
+        replay = Replay(self.name, False, matrix.means, left, right, epsilon, values, low_rank)
+        return linalg.gram(features), replay
+
+    def on_landmarks(self, values: np.ndarray) -> np.ndarray:
+        """The sizes s that give a row k the features k U s^−½; zero drops a direction."""
+        repaired = self.eigenvalues(values)
+        return values * np.divide(values, repaired, out=np.zeros_like(values), where=repaired > 0)
 
 
-def precision(matrix: np.ndarray) -> np.dtype:
-    """The type that the values were rounded to; float32 leaves its mark after widening."""
-    sample = matrix[sample_cells(len(matrix), 256)]
-    with np.errstate(over="ignore"):
-        narrow = (sample == sample.astype(np.float32)).all()
-    # Whole numbers, halves and the like fit as well, but are exact.
-    return np.dtype(np.float32) if narrow and (sample * 1024 % 1).any() else matrix.dtype
+class Clip(Repair):
+    """max(λ, 0), which gives the nearest PSD matrix."""
+
+    name, words = "clip", "Clipping its negative eigenvalues"
+
+    def eigenvalues(self, values: np.ndarray) -> np.ndarray:
+        return np.maximum(values, 0)
 
 
-def repairer_for(
-    conversion: Conversion, matrix: np.ndarray, *, psd: bool = False, seed: int = 0
-) -> Repairer:
-    """Convert a training matrix, ready for repair. ``psd`` vouches for it before conversion."""
-    kept = psd and conversion.name == "identity" and conversion.kind == SIMILARITY
-    return Repairer(
-        conversion.apply(matrix),
-        psd=kept or conversion.name in SPACES,
-        centered=conversion.name == "centering",
-        seed=seed,
-    )
+class Reflect(Repair):
+    """|λ|, which keeps what the negative part says about the classes."""
+
+    name, words = "flip", "Flipping its negative eigenvalues"
+
+    def eigenvalues(self, values: np.ndarray) -> np.ndarray:
+        return np.abs(values)
+
+
+class Ridge(Repair):
+    """λ + ε: the paper's D + εI, with ε from the centered matrix, where it is far smaller."""
+
+    name, words, searched = "ridge", "Adding a ridge", False
+
+    def eigenvalues(self, values: np.ndarray) -> np.ndarray:
+        return values - min(values.min(), 0)
+
+    def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+        centered, n = matrix.centered, len(matrix.matrix)
+        values = np.linalg.eigvalsh(centered) if n <= LANCZOS_LIMIT else None
+        lowest = linalg.smallest_eigenvalue(centered) if values is None else values[0]
+        epsilon = max(0.0, -float(lowest))
+        kernel = centered.copy()
+        kernel.flat[:: n + 1] += epsilon
+        return kernel, Replay(self.name, False, matrix.means, epsilon=epsilon, eigenvalues=values)
+
+    def on_landmarks(self, values: np.ndarray) -> np.ndarray:
+        return self.eigenvalues(values)
+
+
+class NoRepair(Repair):
+    """λ, whatever its sign."""
+
+    name, searched = "none", False
+
+    def eigenvalues(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+        if matrix.known_psd:
+            return super().on_whole(matrix)
+        if matrix.must_center:
+            return matrix.centered, Replay("center", None, matrix.means)
+        return matrix.matrix, Replay("none", None)
+
+    def on_landmarks(self, values: np.ndarray) -> np.ndarray:
+        raise InputError(
+            Option("repair", "none"),
+            " cannot go with landmarks here: they give each object coordinates, which only a valid "
+            f"kernel has, and this one has the eigenvalue {values[0]:.3g}. Use ",
+            Option("repair", "flip"),
+            ", which keeps the negative part, or 'clip'.",
+        )

@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from simsvc.kernels.repairs import REPAIRS, Repair
 from simsvc.proximities.symmetry import Cell
 
 # A ridge above this share of the kernel's mean diagonal makes it another problem.
@@ -72,7 +73,7 @@ class RepairReport:
             return f"A ridge would need {size}: so large that it would change the problem."
         return (
             f"The ridge is {size}: so large that the problem has changed. "
-            "Prefer repair='clip' or 'flip'."
+            "Prefer the repair clip or flip."
         )
 
     @property
@@ -93,14 +94,10 @@ class RepairReport:
             return f"The matrix {state}, and is used without repair."
         change = self.relative_change or 0.0
         degree = "slightly" if change < 0.02 else "moderately" if change < 0.2 else "strongly"
-        done = {
-            "clip": "Clipping its negative eigenvalues",
-            "flip": "Flipping its negative eigenvalues",
-            "ridge": "Adding a ridge",
-        }[self.action]
+        done = REPAIRS.get(self.action, Repair).words
         text = f"The matrix is not a valid kernel. {done} changes it {degree} ({change:.1%})."
         if self.action == "clip" and (self.negative_fraction or 0) > 0.1:
-            text += " What is clipped may carry class information; SimilaritySVCCV tests that."
+            text += " What is clipped may carry class information; the search tests that."
         return " ".join(filter(None, [text, self.ridge_warning]))
 
     def to_dict(self) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from functools import reduce
 import numpy as np
 
 from simsvc.kernels.conversions import distances, origin_and_scale
-from simsvc.proximities.cleaning import Block, Channel
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Channel
 from simsvc.proximities.kind import DISSIMILARITY
 from simsvc.proximities.symmetry import combine
 
@@ -23,6 +24,7 @@ class View:
     ----------
     units : the origin and the median of each, once fitted
     learn : whether fitting also learns the shares from the labels
+    normalize : whether to divide by the self-similarities, in the channels that keep them
     """
 
     rule: str = "mean"
@@ -30,6 +32,7 @@ class View:
     shares: tuple[float, ...] = (1.0,)
     units: tuple[tuple[float, float], ...] | None = None
     learn: bool = False
+    normalize: bool = True
 
     def kind(self, channels: Mapping[int, Channel]) -> str:
         return channels[self.channels[0]].kind if len(self.channels) == 1 else DISSIMILARITY
@@ -40,20 +43,25 @@ class View:
         """Fill in the units from square training blocks, unless they are frozen already."""
         if len(self.channels) == 1 or self.units is not None:
             return self
-        units = (origin_and_scale(self._one(blocks[k]), channels[k].kind) for k in self.channels)
+        units = (
+            origin_and_scale(self._one(blocks[k], channels[k]), channels[k].kind)
+            for k in self.channels
+        )
         fitted = replace(self, units=tuple(units), learn=False)
         if not self.learn:
             return fitted
         from simsvc.kernels.mixing import SAMPLE, learn_shares
 
         chosen = np.random.default_rng(0).permutation(len(codes))[:SAMPLE]
-        sample = {k: blocks[k].take(chosen, chosen) for k in self.channels}
-        shares = learn_shares(np.array(list(fitted._parts(sample, channels))), codes[chosen])
+        sample = np.array(
+            [part[np.ix_(chosen, chosen)] for part in fitted._parts(blocks, channels)]
+        )
+        shares = learn_shares(sample, codes[chosen])
         return replace(fitted, shares=tuple(shares.tolist()))
 
     def apply(self, blocks: Mapping[int, Block], channels: Mapping[int, Channel]) -> np.ndarray:
         if self.units is None:
-            return self._one(blocks[self.channels[0]])
+            return self._one(blocks[self.channels[0]], channels[self.channels[0]])
         parts = zip(self.shares, self._parts(blocks, channels), strict=True)
         return reduce(np.add, (share * part for share, part in parts))
 
@@ -61,7 +69,10 @@ class View:
         self, blocks: Mapping[int, Block], channels: Mapping[int, Channel]
     ) -> Iterator[np.ndarray]:
         for k, (origin, scale) in zip(self.channels, self.units or (), strict=True):
-            yield distances(self._one(blocks[k]), channels[k].kind, origin) / scale
+            yield distances(self._one(blocks[k], channels[k]), channels[k].kind, origin) / scale
 
-    def _one(self, block: Block) -> np.ndarray:
-        return combine(block.forward, block.reverse, self.rule)
+    def _one(self, block: Block, channel: Channel) -> np.ndarray:
+        values = combine(block.forward, block.reverse, self.rule)
+        if not self.normalize or channel.diagonal is None or block.own is None:
+            return values
+        return values / np.outer(np.sqrt(block.own), np.sqrt(channel.diagonal)).astype(values.dtype)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from similarities.runtime.jit import jit
+from simsvc.schemes.base import Scheme
 
 # How many objects' worth of evidence it takes to move the slope from its default.
 PRIOR = 2.0
@@ -23,32 +23,26 @@ class Calibration:
     slope: float = 3.0
     floor: float = 0.0
 
-    def logits(self, decisions: np.ndarray, n_classes: int) -> np.ndarray:
-        """Couple the pairs as Price et al. do: p_c ∝ 1 / (1 + Σ_j odds of j against c)."""
-        against = np.ones((len(decisions), n_classes))
-        _add_odds(np.exp(np.clip(self.slope * decisions, -200, 200, dtype=float)), against)
-        return -np.log(against)
-
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return (1 - self.floor) * softmax(logits, axis=1) + self.floor / logits.shape[1]
 
 
 def fit_calibration(
-    decisions: np.ndarray, codes: np.ndarray, weights: np.ndarray, n_classes: int, n_objects: int
+    scheme: Scheme, decisions: np.ndarray, codes: np.ndarray, weights: np.ndarray, n_objects: int
 ) -> Calibration:
     """Minimize the log loss of out-of-fold decisions, which come from ``n_objects`` objects.
 
     As in Platt's method the targets are smoothed by one imagined mistake, or decisions without a
     mistake would be given certainty.
     """
-    rows = np.arange(len(codes))
+    rows, n_classes = np.arange(len(codes)), len(scheme.classes)
     doubt = 1 / (n_objects + 2)
     targets = np.full((len(codes), n_classes), doubt / (n_classes - 1))
     targets[rows, codes] = 1 - doubt
     targets *= (weights / weights.sum())[:, None]
 
     def best_floor(log_slope: float) -> tuple[float, float]:
-        sharp = softmax(Calibration(np.exp(log_slope)).logits(decisions, n_classes), axis=1)
+        sharp = softmax(scheme.logits(np.exp(log_slope) * decisions), axis=1)
 
         def loss(log_floor: float) -> float:
             floor = np.exp(log_floor)
@@ -67,14 +61,3 @@ def fit_calibration(
 
     log_slope = minimize_scalar(penalized, bounds=(-3, 5), options={"xatol": 0.01}).x
     return Calibration(float(np.exp(log_slope)), best_floor(log_slope)[1])
-
-
-@jit()
-def _add_odds(odds: np.ndarray, against: np.ndarray) -> None:
-    for row in range(len(odds)):
-        pair = 0
-        for a in range(against.shape[1]):
-            for b in range(a + 1, against.shape[1]):
-                against[row, a] += odds[row, pair]
-                against[row, b] += 1 / odds[row, pair]
-                pair += 1

@@ -1,109 +1,28 @@
-"""The trained model as plain data: all that prediction needs, and nothing else."""
+"""The trained model, as plain data."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 
-from similarities import Measure
-from similarities.engine import Blocks, diagonal
-from similarities.matrix import Ids, numbered, positions
-from simsvc.errors import InputError
-from simsvc.kernels.conversions import Conversion
-from simsvc.kernels.views import View
-from simsvc.model.recipe import chunks
-from simsvc.model.training_set import allows_gaps, read_objects, table_columns, takes_vectors
-from simsvc.proximities.cleaning import Block, Channel
-from simsvc.proximities.layout import GivenRows, Layout
+from similarities.matrix import Ids, numbered
+from simsvc.kernels.report import RepairReport
+from simsvc.model.calibration import Calibration
+from simsvc.model.member import Member
+from simsvc.model.recipe import Recipe
+from simsvc.model.records import Compression, Dual
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.block import Block, chunks
+from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.source import NewRows, Request, Source
+from simsvc.schemes.base import Scheme
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """One classifier, with its repair folded into its weights.
-
-    Its decisions, one for each pair of classes, are ``conversion(view(rows)) @ weights +
-    intercept``. The weights have a row for each required object or, if the conversion has
-    anchors, for each anchor.
-    """
-
-    view: View
-    conversion: Conversion
-    weights: np.ndarray
-    intercept: np.ndarray
-
-    def decide(self, rows: np.ndarray) -> np.ndarray:
-        """The decisions for rows that the view has made."""
-        return self.conversion.apply(rows) @ self.weights + self.intercept
-
-
-@dataclass(frozen=True, eq=False)
-class References:
-    """The measures of a model, and the required objects that new ones are compared with."""
-
-    measures: dict[int, Measure]
-    objects: np.ndarray
-    attribute_names: Ids | None = None
-
-    def read(
-        self, X: Any, channels: Mapping[int, Channel], n_jobs: int | None, owner: str
-    ) -> "MeasuredRows":
-        known, given = self.attribute_names, table_columns(X)
-        if known and given and known != given and len(known) == len(given):
-            X = X.iloc[:, positions(known, given, "the columns of X")]
-        objects, ids = read_objects(X, self.measures.values())
-        one = self.objects[0]
-        if isinstance(one, np.ndarray) and objects.dtype != object and objects.shape == one.shape:
-            raise InputError(
-                f"X has the shape of one training object, {one.shape}, so its parts would be "
-                "taken for objects. Reshape your data: put a single object in a list."
-            )
-        if takes_vectors(self.measures.values()) and objects[0].size != self.objects[0].size:
-            raise InputError(
-                f"X has {objects[0].size} features, but {owner} is expecting "
-                f"{self.objects[0].size} features as input, as many as in training."
-            )
-        blocks, own = {}, {}
-        for k, measure in self.measures.items():
-            gaps = allows_gaps(measure, channels[k].completion is not None)
-            blocks[k] = Blocks(measure, objects, self.objects, n_jobs, gaps)
-            if channels[k].diagonal is not None:
-                own[k] = diagonal(measure, objects, n_jobs)
-        # A table with gaps may hold a pair in the other direction only.
-        both = {
-            k: channels[k].directed or (allows_gaps(m, False) and not m.symmetric)
-            for k, m in self.measures.items()
-        }
-        return MeasuredRows(blocks, both, own, len(objects), ids)
-
-
-@dataclass(frozen=True, eq=False)
-class MeasuredRows:
-    """New objects, whose proximities are computed a chunk at a time."""
-
-    blocks: dict[int, Blocks]
-    both_directions: dict[int, bool]
-    own: dict[int, np.ndarray]
-    n: int
-    ids: Ids | None
-
-    def __len__(self) -> int:
-        return self.n
-
-    def chunk(self, rows: slice) -> dict[int, Block]:
-        return {
-            k: Block(
-                blocks(rows, slice(None)),
-                blocks.reverse(rows, slice(None)) if self.both_directions[k] else None,
-                self.own[k][rows] if k in self.own else None,
-            )
-            for k, blocks in self.blocks.items()
-        }
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """A trained model.
+class Model:
+    """All that prediction needs, and the record of its making.
 
     Attributes
     ----------
@@ -111,27 +30,76 @@ class Predictor:
     source : how new input becomes proximities to those objects
     channels : how each measure's or matrix's values are cleaned
     members : the classifiers, whose decisions add up
+    calibration : gives probabilities, and then also settles the class
+    support, report, dual, compression : for the user; prediction reads none of them
+    recipes : with their units and widths frozen, the heaviest vote first; not stored in a file
+    training : what it was trained on; neither stored nor pickled
     """
 
-    classes: np.ndarray
+    scheme: Scheme
     required: np.ndarray
     ids: Ids | None
-    source: Layout | References
+    source: Source
     channels: dict[int, Channel]
     members: tuple[Member, ...]
+    support: np.ndarray
+    report: RepairReport
+    calibration: Calibration | None = None
+    dual: Dual | None = None
+    compression: Compression | None = None
+    recipes: tuple[Recipe, ...] = ()
+    training: TrainingSet | None = None
 
-    def cleaned(self, rows: GivenRows | MeasuredRows) -> Iterator[dict[int, Block]]:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"training": None}
+
+    def read(self, X: Any, request: Request) -> NewRows:
+        return self.source.read(X, self.channels, request)
+
+    def cleaned(self, rows: NewRows) -> Iterator[dict[int, Block]]:
         """The proximities to the required objects, cleaned, in chunks."""
         row_ids = rows.ids or numbered(len(rows))
         column_ids = self.ids or tuple(map(str, self.required))
-        for part in chunks(len(rows), max(len(self.required), len(self.members[0].intercept))):
+        for part in chunks(len(rows), max(len(self.required), self.scheme.n_problems)):
             yield {
                 k: self.channels[k].replay(block, row_ids[part], column_ids)
                 for k, block in rows.chunk(part).items()
             }
 
     def decide(self, blocks: Mapping[int, Block]) -> np.ndarray:
-        """The decision for each row and each pair of classes; positive favors the second."""
+        """The decision for each cleaned row and each problem."""
         views = {member.view for member in self.members}
         rows = {view: view.apply(blocks, self.channels) for view in views}
-        return np.sum([member.decide(rows[member.view]) for member in self.members], axis=0)
+        return reduce(np.add, (member.decide(rows[member.view]) for member in self.members))
+
+    def combine(self, decisions: np.ndarray) -> np.ndarray:
+        """The scores of the classes; for two classes one number, positive for the second."""
+        if len(self.scheme.classes) == 2:
+            return decisions[:, 0]
+        if self.calibration is None:
+            return self.scheme.scores(decisions)
+        return self.scheme.logits(self.calibration.slope * decisions)
+
+    def scores(self, rows: NewRows) -> np.ndarray:
+        return np.concatenate([self.combine(self.decide(part)) for part in self.cleaned(rows)])
+
+    def labels(self, scores: np.ndarray) -> np.ndarray:
+        codes = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.scheme.classes[codes]
+
+    def probabilities(self, rows: NewRows) -> np.ndarray:
+        assert self.calibration is not None
+        parts = (self.calibration.slope * self.decide(part) for part in self.cleaned(rows))
+        return self.calibration.probabilities(np.concatenate(list(map(self.scheme.logits, parts))))
+
+    def with_members(self, members: Sequence[Member], columns: np.ndarray) -> Self:
+        """The model of these members, which take only these of the required objects."""
+        used = sorted({k for member in members for k in member.view.channels})
+        return replace(
+            self,
+            required=self.required[columns],
+            ids=self.ids and tuple(self.ids[i] for i in columns),
+            source=self.source.keep(columns, used),
+            channels={k: self.channels[k].keep(columns) for k in used},
+            members=tuple(members),
+        )

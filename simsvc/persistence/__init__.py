@@ -59,4 +59,4 @@ def load(
             "Copy it again, or save the model again."
         ) from None
     except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: ", error) from None

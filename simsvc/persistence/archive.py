@@ -13,8 +13,9 @@ import numpy as np
 
 from similarities.runtime.atomic import atomic_path
 from simsvc.errors import InputError
+from simsvc.persistence.upgrade import upgraded
 
-FORMAT, VERSION, DOCUMENT = "simsvc-model", 1, "model.json"
+FORMAT, VERSION, DOCUMENT = "simsvc-model", 2, "model.json"
 MAX_UNPACKED_BYTES = 8 * 2**30
 # Parsed JSON takes many times its size in memory.
 MAX_DOCUMENT_BYTES = 512 * 2**20
@@ -24,8 +25,8 @@ class Damaged(Exception):
     """The file is not what :class:`ArchiveWriter` writes."""
 
 
-class Unfitted(ValueError):
-    """The file is sound, but a measure that was handed back must be fitted first."""
+class Unavailable(InputError):
+    """The file is sound, but it needs code or a fitted measure that only the user has."""
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def reading() -> Iterator[None]:
     """Around code that trusts the file's structure, and so may raise anything if that is broken."""
     try:
         yield
-    except (Damaged, Unfitted, MemoryError):
+    except (Damaged, Unavailable, MemoryError):
         raise
     except Exception as error:
         raise Damaged(f"{type(error).__name__}: {error}"[:200]) from None
@@ -79,7 +80,7 @@ class ArchiveReader:
                 f"reads up to version {VERSION}. Upgrade simsvc."
             )
         with reading():
-            self.model: Any = document["model"]
+            self.model: Any = upgraded(document["model"], document["version"])
         self._file = file
         self._arrays: dict[str, np.ndarray] = {}
 

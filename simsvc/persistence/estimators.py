@@ -5,32 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from simsvc.errors import InputError
+from simsvc.errors import InputError, Wording
 from simsvc.estimators.kernel_map import KernelMap
 from simsvc.estimators.svc import SimilaritySVC
 from simsvc.estimators.svccv import SimilaritySVCCV
 from simsvc.estimators.virtual import VirtualSVC
 from simsvc.invariances.base import named
-from simsvc.model.model import Predictor
-from simsvc.model.training_set import is_precomputed
+from simsvc.model.model import Model
 from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, Damaged, reading
 from simsvc.persistence.handback import Returned, read_with_gaps, take_back, write_with_gaps
 from simsvc.persistence.references import Origins, read_references, write_references
 from simsvc.persistence.values import Foreign, decode, encode
-from simsvc.proximities.layout import Layout
+from simsvc.proximities.pick import is_precomputed
+from simsvc.proximities.references import References
 
 ESTIMATORS = {cls.__name__: cls for cls in (SimilaritySVC, SimilaritySVCCV, VirtualSVC, KernelMap)}
-# Each estimator's state, by the name that the format gives it: the attribute without underscores.
-CLASSIFIER = "support_ repair_report_ compression_"
+# What each estimator holds beside its model. The format names it without the underscore.
 STATE = {
-    "SimilaritySVC": f"{CLASSIFIER} dual_coef_ intercept_ objective_ n_iter_",
-    "SimilaritySVCCV": f"{CLASSIFIER} cv_results_ best_index_ best_params_ best_score_ "
-    "measure_weights_ summary_ _calibration _variants",
+    "SimilaritySVC": "",
+    "SimilaritySVCCV": "cv_results_ best_index_ best_params_ best_score_ measure_weights_ summary_",
     "VirtualSVC": "parents_ transforms_ object_counts_ support_counts_",
-    "KernelMap": "report_ n_features_in_ _layout _steps",
+    "KernelMap": "report_ n_features_in_ layout_ steps_",
 }
-OPTIONAL = ("compression_",)
-PREDICTOR = ("classes", "required", "ids", "channels", "members")
+# Set by the command: how the training file was read.
+INPUT_FORMAT = "input_format_"
+MODEL = "scheme required ids channels members support report calibration dual compression"
 
 Trace = Callable[[np.ndarray], Origins]
 
@@ -47,9 +46,9 @@ def write_model(model: Any, archive: ArchiveWriter, trace: Trace = Origins) -> d
     if hasattr(getattr(model, "class_weight", None), "iloc"):
         parameters["class_weight"] = model.class_weight.to_dict()
     if "measure" in parameters:
-        parameters["measure"] = model._trained_measure
+        parameters["measure"] = model.model_.source.given  # set_params may have changed it
     parameters.pop("estimator", None)  # the fitted one has the same parameters
-    present = [key for key in STATE[name].split() if key not in OPTIONAL or hasattr(model, key)]
+    present = STATE[name].split() + [INPUT_FORMAT] * hasattr(model, INPUT_FORMAT)
     data = {
         "estimator": name,
         "parameters": {key: write_with_gaps(value, archive) for key, value in parameters.items()},
@@ -58,7 +57,7 @@ def write_model(model: Any, archive: ArchiveWriter, trace: Trace = Origins) -> d
     if isinstance(model, VirtualSVC):
         data["inner"] = write_model(model.estimator_, archive, _tracer(model, model.transforms))
     elif not isinstance(model, KernelMap):
-        data["predictor"] = _write_predictor(model, archive, trace)
+        data["model"] = _write_trained(model.model_, archive, trace)
     return data
 
 
@@ -75,10 +74,13 @@ def read_model(archive: ArchiveReader, returned: Returned) -> Any:
         model = _build(data, archive)
         inner = _build(data["inner"], archive) if isinstance(model, VirtualSVC) else model
         stored = None if isinstance(model, KernelMap) else data.get("inner", data)
-        precomputed = stored is None or "layout" in stored["predictor"]
+        precomputed = stored is None or "layout" in stored["model"]
     given = returned.measure is not None and not is_precomputed(returned.measure)
     if precomputed and (given or returned.objects is not None):
-        raise InputError("the model takes precomputed proximities. Leave measure and objects out.")
+        raise InputError(
+            "the model takes precomputed proximities. ",
+            Wording("Leave measure and objects out.", "Leave out --measure."),
+        )
     trace: Trace = Origins
     if isinstance(model, VirtualSVC):
         transforms = model.transforms
@@ -88,20 +90,19 @@ def read_model(archive: ArchiveReader, returned: Returned) -> Any:
     elif returned.transforms is not None:
         raise InputError("the model is not a VirtualSVC. Leave transforms out.")
     if stored is not None:
-        inner._use(_read_predictor(inner, stored, archive, returned, trace))
-        inner._trained_measure = inner.measure
+        inner.model_ = _read_trained(inner, stored, archive, returned, trace)
     if isinstance(model, VirtualSVC):
         model.estimator, model.estimator_ = type(inner)(**inner.get_params(deep=False)), inner
     return model
 
 
 def _build(data: dict[str, Any], archive: ArchiveReader) -> Any:
-    """An estimator with its parameters and its state, but without its predictor."""
+    """An estimator with its parameters and its state, but without its ``model_``."""
     name = data["estimator"]
     parameters = {key: read_with_gaps(value, archive) for key, value in data["parameters"].items()}
     model = ESTIMATORS[name](*[None] * (name == "VirtualSVC"), **parameters)
-    for key in STATE[name].split():
-        if key not in OPTIONAL or key.strip("_") in data["state"]:
+    for key in (*STATE[name].split(), INPUT_FORMAT):
+        if key != INPUT_FORMAT or key.strip("_") in data["state"]:
             setattr(model, key, read_with_gaps(data["state"][key.strip("_")], archive))
     return model
 
@@ -120,46 +121,34 @@ def _tracer(model: VirtualSVC, as_trained: Any) -> Trace:
     )
 
 
-def _sources(model: Any) -> list[int]:
-    return [variant.source for variant in model._variants] if hasattr(model, "_variants") else [0]
-
-
-def _write_predictor(model: Any, archive: ArchiveWriter, trace: Trace) -> dict[str, Any]:
-    predictor = model._predictor
+def _write_trained(model: Model, archive: ArchiveWriter, trace: Trace) -> dict[str, Any]:
     try:
-        data = {name: encode(getattr(predictor, name), archive.add) for name in PREDICTOR}
+        data = {name: encode(getattr(model, name), archive.add) for name in MODEL.split()}
     except Foreign as error:
         raise InputError(
             f"A model file cannot hold labels of the type {type(error.args[0]).__name__}. Train "
             "on labels that are text or numbers, or use pickle."
         ) from None
-    if isinstance(predictor.source, Layout):
-        return data | {"layout": encode(predictor.source, archive.add)}
-    origins = trace(predictor.required)
-    references = write_references(
-        predictor.source, model._trained_measure, _sources(model), origins, archive
-    )
-    return data | {"references": references}
+    if isinstance(model.source, References):
+        return data | {"references": write_references(model.source, trace(model.required), archive)}
+    return data | {"layout": encode(model.source, archive.add)}
 
 
-def _read_predictor(
-    model: Any, stored: dict[str, Any], archive: ArchiveReader, returned: Returned, trace: Trace
-) -> Predictor:
-    data = stored["predictor"]
+def _read_trained(
+    estimator: Any, stored: dict[str, Any], archive: ArchiveReader, returned: Returned, trace: Trace
+) -> Model:
+    data = stored["model"]
     with reading():
-        fields = {name: decode(data[name], archive) for name in PREDICTOR}
-        # Compiled loops trust that there is one decision for each pair of classes.
-        pairs = len(fields["classes"]) * (len(fields["classes"]) - 1) // 2
-        if {(*m.weights.shape[1:], *m.intercept.shape) for m in fields["members"]} != {
-            (pairs,) * 2
-        }:
+        fields = {name: decode(data[name], archive) for name in MODEL.split() if name in data}
+        shapes = {(*m.weights.shape[1:], *m.intercept.shape) for m in fields["members"]}
+        if shapes != {(fields["scheme"].n_problems,) * 2}:
             raise Damaged("the weights do not fit the classes")
         if "layout" in data:
-            return Predictor(source=decode(data["layout"], archive), **fields)
+            return Model(source=decode(data["layout"], archive), **fields)
         origins, references = trace(fields["required"]), data["references"]
-    parts = take_back("measure", returned.measure, model.measure)
-    source = read_references(references, parts, _sources(model), origins, returned, archive)
+    parts = take_back("measure", returned.measure, estimator.measure)
     if returned.measure is not None:
-        given = read_with_gaps(stored["parameters"]["measure"], archive, parts)
-        model.measure = given if parts else returned.measure
-    return Predictor(source=source, **fields)
+        filled = read_with_gaps(stored["parameters"]["measure"], archive, parts)
+        estimator.measure = filled if parts else returned.measure
+    source = read_references(references, estimator.measure, parts, origins, returned, archive)
+    return Model(source=source, **fields)

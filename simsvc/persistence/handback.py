@@ -8,8 +8,8 @@ import numpy as np
 
 from similarities import Measure, pairwise
 from similarities.fit_once import MARK, is_settled, settled
-from simsvc.errors import InputError
-from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, Unfitted
+from simsvc.errors import InputError, Wording
+from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, Unavailable
 from simsvc.persistence.values import decode, encode, foreign_parts
 
 PROBE_ROWS, PROBE_COLUMNS = 8, 4
@@ -87,7 +87,7 @@ def read_with_gaps(data: Any, archive: ArchiveReader, parts: Sequence[Any] = ())
             return NotStored(gap["name"])
         part = parts[gap["index"]]
         if gap.get("lost") and isinstance(part, Measure) and not is_settled(part):
-            raise Unfitted(
+            raise Unavailable(
                 f"{gap['name']}.fit made {', '.join(gap['lost'])}, which a model file cannot "
                 "hold. Pass the measure fitted: measure=yours.fit(training_objects)."
             )
@@ -107,8 +107,11 @@ def take_back(argument: str, value: Any, stored: Any) -> list[Any]:
     parts = foreign_parts(value)
     if value is None and wanted:
         raise InputError(
-            f"the model uses your own {', '.join(wanted)}, and a model file holds no code. Pass "
-            f"{argument}= to load, as you gave it to the estimator."
+            f"the model uses your own {', '.join(wanted)}, and a model file holds no code. ",
+            Wording(
+                f"Pass {argument}= to load, as you gave it to the estimator.",
+                f"Give --{argument} as you did to fit.",
+            ),
         )
     if wanted and len(parts) != len(wanted):
         found = ", ".join(map(name_of, parts)) or "nothing"

@@ -1,28 +1,33 @@
-"""The records of format version 1, and the classes that hold them today.
+"""The records of a model file, and the classes that hold them.
 
-The names and fields here are the format. When a class changes, its entry adapts it.
+The names and fields here are the format. A field that an older file lacks takes its default.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 from similarities.ratings.completion import Completion
-from simsvc.kernels.conversions import Conversion
-from simsvc.kernels.repairs import Repair
+from simsvc.kernels.conversions import CONVERSIONS, Conversion
+from simsvc.kernels.repairs import Replay
 from simsvc.kernels.report import RepairReport
 from simsvc.kernels.views import View
 from simsvc.model.calibration import Calibration
-from simsvc.model.compress import Compression
-from simsvc.model.model import Member
+from simsvc.model.member import Member
+from simsvc.model.records import Compression, Dual
+from simsvc.persistence.archive import Unavailable
 from simsvc.proximities.cleaning import Channel
 from simsvc.proximities.guard import Guard
 from simsvc.proximities.layout import Layout
+from simsvc.proximities.source import Variant
 from simsvc.proximities.symmetry import Cell
-from simsvc.search.candidates import Variant
+from simsvc.schemes.base import SCHEMES, Scheme
 
 
 @dataclass(frozen=True)
 class Record:
+    """The codec of one class."""
+
     holder: type
     fields: str
 
@@ -30,18 +35,39 @@ class Record:
         return {name: getattr(value, name) for name in self.fields.split()}
 
     def pack(self, values: dict[str, Any]) -> Any:
-        return self.holder(**{name: values[name] for name in self.fields.split()})
+        return self.holder(**{name: values[name] for name in self.fields.split() if name in values})
+
+
+@dataclass(frozen=True)
+class Registered(Record):
+    """The codec of the subclasses in a registry: their name, and all their fields."""
+
+    registry: Mapping[str, type]
+
+    def unpack(self, value: Any) -> dict[str, Any]:
+        return {"name": value.name} | {f.name: getattr(value, f.name) for f in fields(value)}
+
+    def pack(self, values: dict[str, Any]) -> Any:
+        if (name := values.pop("name")) not in self.registry:
+            raise Unavailable(
+                f"it uses the {self.holder.__name__.lower()} {name!r}, which is not one of "
+                f"simsvc's. "
+                "Import the module that defines it, and load again."
+            )
+        return self.registry[name](**values)
 
 
 RECORDS = {
+    "scheme": Registered(Scheme, "classes", SCHEMES),
+    "conversion": Registered(Conversion, "kind gamma origin scale anchors", CONVERSIONS),
     "member": Record(Member, "view conversion weights intercept"),
-    "view": Record(View, "rule channels shares units"),
-    "conversion": Record(Conversion, "name kind gamma origin scale anchors"),
+    "dual": Record(Dual, "coef intercept objective n_iter"),
+    "view": Record(View, "rule channels shares units normalize"),
     "channel": Record(Channel, "kind directed diagonal completion"),
     "completion": Record(Completion, "mean loadings noise low high rank held_out_error mean_error"),
     "layout": Record(Layout, "n_columns ids required guards"),
     "guard": Record(Guard, "low median high diagonal edges profile filler"),
-    "repair": Record(Repair, "action psd means left right epsilon eigenvalues low_rank"),
+    "repair": Record(Replay, "action psd means left right epsilon eigenvalues low_rank"),
     "calibration": Record(Calibration, "slope floor"),
     "variant": Record(Variant, "source parameters"),
     "compression": Record(Compression, "n_before n_prototypes n_objects agreement relative_error"),

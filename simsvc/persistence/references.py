@@ -10,8 +10,7 @@ from sklearn.base import clone
 from similarities import Measure
 from similarities.names import as_measure
 from similarities.objects import as_objects, object_array
-from simsvc.errors import InputError
-from simsvc.model.model import References
+from simsvc.errors import InputError, Wording
 from simsvc.persistence.archive import ArchiveReader, ArchiveWriter, reading
 from simsvc.persistence.handback import (
     PROBE_ROWS,
@@ -26,7 +25,11 @@ from simsvc.persistence.handback import (
     write_with_gaps,
 )
 from simsvc.persistence.values import decode, encode, foreign_parts
+from simsvc.proximities.pick import listed
+from simsvc.proximities.references import References
 from simsvc.virtual.copies import THEN, Transforms, make_copies
+
+ONLY_PYTHON = "Only Python's simsvc.load can be given them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,10 @@ class Origins:
         if not has_copies:
             return objects[self.parents]
         if not self.can_copy:
-            raise InputError("the copies must be made again. Pass transforms= to load as well.")
+            raise InputError(
+                "the copies must be made again. ",
+                Wording("Pass transforms= to load as well.", ONLY_PYTHON),
+            )
         rebuilt = object_array(objects[self.parents])
         for i, chain in enumerate(self.chains):
             for name in chain.split(THEN) if chain else ():
@@ -76,16 +82,11 @@ class Origins:
 
 
 def write_references(
-    source: References,
-    given: Any,
-    sources: Sequence[int],
-    origins: Origins,
-    archive: ArchiveWriter,
+    source: References, origins: Origins, archive: ArchiveWriter
 ) -> dict[str, Any]:
-    """``given`` is the estimator's measure, and ``sources`` each channel's place in that list."""
-    objects, measures = source.objects, source.measures
+    objects, measures, given = source.objects, source.measures, source.given
     parts = foreign_parts(given)
-    firsts = np.cumsum([0, *(len(foreign_parts(m)) for m in _listed(given))]).tolist()
+    firsts = np.cumsum([0, *(len(foreign_parts(m)) for m in listed(given))]).tolist()
     strange = foreign_parts(objects)
     # Objects that come back from outside are all checked, as any two may have changed places.
     rows = objects if strange else objects[spread(len(objects), PROBE_ROWS)]
@@ -107,10 +108,11 @@ def write_references(
             )
     return {
         "measures": {
-            str(k): write_with_gaps(measure, archive, parts, firsts[sources[k]])
+            str(k): write_with_gaps(measure, archive, parts, firsts[source.variants[k].source])
             for k, measure in measures.items()
         },
         "objects": write_with_gaps(strange[0] if strange else objects, archive),
+        "variants": encode(source.variants, archive.add),
         "attribute_names": encode(source.attribute_names, archive.add),
         "checks": encode(checks, archive.add),
     }
@@ -118,27 +120,30 @@ def write_references(
 
 def read_references(
     data: dict[str, Any],
+    given: Any,
     parts: Sequence[Any],
-    sources: Sequence[int],
     origins: Origins,
     returned: Returned,
     archive: ArchiveReader,
 ) -> References:
-    """``parts`` fill the gaps in the measures."""
+    """``given`` is the estimator's measure, and ``parts`` fill the gaps in the stored ones."""
     with reading():
         measures = {int(k): read_with_gaps(m, archive, parts) for k, m in data["measures"].items()}
         objects = read_with_gaps(data["objects"], archive)
         names, checks = decode([data["attribute_names"], data["checks"]], archive)
+        variants = tuple(decode(data["variants"], archive))
         values, slack = checks["objects"]
     if returned.measure is not None and not parts:
-        measures = {k: _refit(returned.measure, sources[k], m) for k, m in measures.items()}
+        measures = {k: _refit(returned.measure, variants[k].source, m) for k, m in measures.items()}
     measures = {k: as_measure(measure) for k, measure in measures.items()}
     suspects = [] if returned.measure is None else ["measure="]
     if isinstance(objects, NotStored):
         if returned.objects is None:
             raise InputError(
-                f"a model file cannot hold objects of the type {objects.name}. Pass objects= to "
-                "load: the training objects, in their order."
+                f"a model file cannot hold objects of the type {objects.name}. ",
+                Wording(
+                    "Pass objects= to load: the training objects, in their order.", ONLY_PYTHON
+                ),
             )
         rows = objects = origins.rebuild(returned.objects)
         suspects += ["objects=", *["transforms="] * (returned.transforms is not None)]
@@ -153,17 +158,13 @@ def read_references(
     if returned.transforms is not None and "transforms" in checks:
         values, slack = checks["transforms"]
         verify(lambda: origins.probe(measures, objects), values, slack, "transforms=")
-    return References(measures, objects, names)
-
-
-def _listed(given: Any) -> Sequence[Any]:
-    return given if isinstance(given, list | tuple) else [given]
+    return References(given, variants, measures, objects, names)
 
 
 def _refit(given: Any, source: int, stored: Measure) -> Measure:
     """One of our measures in place of the stored one, such as a Lookup with more objects."""
-    if source >= len(_listed(given)):
+    if source >= len(listed(given)):
         raise InputError("the model has several measures. Pass them all, or leave measure= out.")
-    measure, fitted = clone(as_measure(_listed(given)[source])), stored.get_params()
+    measure, fitted = clone(as_measure(listed(given)[source])), stored.get_params()
     left_open = [name for name, value in measure.get_params().items() if value is None]
     return measure.set_params(**{name: fitted[name] for name in left_open if name in fitted})

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from similarities import Lookup, ProximityMatrix
 from similarities.names import MEASURES, measure_class
@@ -73,8 +74,15 @@ def encode(
     if cls is ProximityMatrix:
         parts = value.values, value.row_ids, value.column_ids, value.kind
         return {"type": "matrix", "items": each(parts)}
-    if cls in RECORD_NAMES:
-        return tagged("record", RECORD_NAMES[cls], RECORDS[RECORD_NAMES[cls]].unpack(value))
+    if sparse.issparse(value):
+        by_columns = value.format == "csc"
+        rows = sparse.csr_array(value.T if by_columns else value)
+        return {
+            "type": "sparse",
+            "items": each([rows.data, rows.indices, rows.indptr, rows.shape, by_columns]),
+        }
+    if name := next((RECORD_NAMES[base] for base in cls.__mro__ if base in RECORD_NAMES), None):
+        return tagged("record", name, RECORDS[name].unpack(value))
     if cls in TRANSFORM_NAMES:
         return tagged("transform", TRANSFORM_NAMES[cls], value.get_params())
     if cls.__name__ in MEASURES and cls is measure_class(cls.__name__):
@@ -118,6 +126,11 @@ def decode(
         case "matrix":
             values, rows, columns, kind = each(data["items"])
             return ProximityMatrix(values, rows, columns, kind=kind)
+        case "sparse":
+            *parts, shape, by_columns = each(data["items"])
+            rows = sparse.csr_array(tuple(parts), shape=shape)
+            rows.check_format(full_check=True)  # SciPy's loops trust the indices
+            return rows.T if by_columns else rows
         case "record":
             return RECORDS[data["name"]].pack(fields())
         case "transform":

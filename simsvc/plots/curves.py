@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from sklearn import model_selection
 from sklearn.utils import get_tags
 
-from simsvc.model.training_set import read_objects
 from simsvc.plots.style import axes, text
 from simsvc.proximities.labels import encode, read_labels
-from simsvc.proximities.layout import as_matrix, square_ids
+from simsvc.proximities.matrices import as_matrix, square_ids
+from simsvc.proximities.references import read_objects
 
 
 def learning_curve(

@@ -9,20 +9,19 @@ from matplotlib.ticker import MaxNLocator
 from scipy import linalg
 from scipy.sparse.linalg import eigsh
 
-from similarities import ProximityMatrix
+from similarities import ProximityMatrix, pairwise
 from similarities.matrix import Ids
+from similarities.names import as_measure
 from simsvc.errors import InputError
-from simsvc.estimators.kernel_map import diagnose
-from simsvc.estimators.options import check_options
-from simsvc.kernels.conversions import fit_conversion
-from simsvc.kernels.repairs import repairer_for
+from simsvc.estimators.kernel_map import KernelMap, diagnose, read_square
+from simsvc.kernels.pipeline import Family, Pipeline
+from simsvc.kernels.repairs import REPAIRS
 from simsvc.kernels.report import RepairReport
-from simsvc.model.training_set import measured_matrix
 from simsvc.plots.style import axes, classes_of, scatter, text
-from simsvc.proximities.cleaning import fit_channel
 from simsvc.proximities.kind import SIMILARITY
-from simsvc.proximities.layout import square_ids
-from simsvc.proximities.symmetry import combine
+from simsvc.proximities.matrices import as_matrix, square_ids
+from simsvc.proximities.pick import is_precomputed
+from simsvc.proximities.references import read_objects
 
 # More rows than this exceed the pixels of a figure.
 MOST_ROWS = 1200
@@ -40,11 +39,8 @@ def spectrum(source: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     """
     report = _report(source, options)
     before = np.array(report.eigenvalues)[::-1]
-    after = {
-        "clip": np.maximum(before, 0),
-        "flip": np.abs(before),
-        "ridge": before + (report.epsilon or 0),
-    }.get(report.action)
+    repair = None if report.action in ("none", "center") else REPAIRS.get(report.action)
+    after = None if repair is None else repair.eigenvalues(before[::-1])[::-1]
     ax, rank = axes(ax), np.arange(1, len(before) + 1)
     ax.axhline(0, color="0.6", linewidth=0.6)
     ax.plot(
@@ -122,19 +118,12 @@ def embedding(
     The two directions of a pair are averaged, and gaps are completed. ``support`` gives the
     positions of objects to circle, such as a model's ``support_``.
     """
-    check_options({"kind": kind})
     matrix, ids = _square(X, measure)
     classes, codes = classes_of(y, len(matrix), ids)
-    channel, block, _ = fit_channel(
-        matrix.values,
-        ids,
-        kind=matrix.kind if kind == "auto" else kind,
-        missing="complete" if _has_gaps(matrix.values) else "raise",
-        codes=None if y is None else codes,
-    )
-    values = combine(block.forward, block.reverse, "mean")
-    name = "identity" if channel.kind == SIMILARITY else "centering"
-    points = _coordinates(repairer_for(fit_conversion(values, channel.kind, name), values).centered)
+    options = KernelMap(kind=kind, missing="complete" if _has_gaps(matrix.values) else "raise")
+    proximities = read_square(matrix, codes, "precomputed", options.get_params())
+    name = "identity" if proximities.channels[0].kind == SIMILARITY else "centering"
+    points = _coordinates(Pipeline(proximities).convert(Family(conversion=name)).matrix.centered)
     ax = axes(ax)
     scatter(ax, points, classes, codes, support)
     # The kind may have been guessed, and the wrong one gives a cloud of noise.
@@ -163,7 +152,11 @@ def _report(source: Any, options: dict[str, Any]) -> RepairReport:
 
 
 def _square(X: Any, measure: Any) -> tuple[ProximityMatrix, Ids | None]:
-    matrix = measured_matrix(X, measure, completing=True)
+    if not is_precomputed(measure):
+        measure = as_measure(measure)
+        objects, ids = read_objects(X, [measure])
+        X = ProximityMatrix(pairwise(measure, objects, allow_nan=True), ids, ids, kind=measure.kind)
+    matrix = as_matrix(X)
     if matrix.ndim == 3:
         raise InputError(f"This is a stack of {matrix.shape[2]} matrices. Draw one at a time.")
     return matrix, square_ids(matrix)

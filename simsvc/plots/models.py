@@ -14,8 +14,9 @@ from similarities.objects import as_objects
 from simsvc.errors import InputError
 from simsvc.estimators.virtual import VirtualSVC
 from simsvc.invariances.base import named
-from simsvc.model.training_set import is_precomputed, read_objects
 from simsvc.plots.style import axes, classes_of, color, scatter, text
+from simsvc.proximities.pick import is_precomputed
+from simsvc.proximities.references import read_objects
 from simsvc.virtual.copies import make_copies
 
 

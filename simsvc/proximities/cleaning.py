@@ -7,39 +7,24 @@ import numpy as np
 
 from similarities.matrix import Ids, numbered, some
 from similarities.triangles import mirror, triangle_filler
-from simsvc.errors import InputError, warn
+from simsvc.errors import InputError, Option, warn
+from simsvc.proximities.block import Block
 from simsvc.proximities.kind import SIMILARITY, decide_kind
 from simsvc.proximities.scan import is_plain, sample_cells
-from simsvc.proximities.symmetry import Asymmetry, measure_asymmetry
+from simsvc.proximities.symmetry import RULES, Asymmetry, measure_asymmetry
 
 if TYPE_CHECKING:
     from similarities.ratings.completion import Completion
 
 
-class Block(NamedTuple):
-    """Proximities of some objects (rows) to training objects (columns).
+@dataclass(frozen=True)
+class Cleaning:
+    """The options that say how proximities are obtained and cleaned."""
 
-    ``reverse`` is the other direction in the same shape, and ``own`` each row object's
-    proximity to itself, where they are known.
-    """
-
-    forward: np.ndarray
-    reverse: np.ndarray | None = None
-    own: np.ndarray | None = None
-
-    def take(self, rows: np.ndarray | slice, columns: np.ndarray | None = None) -> "Block":
-        def part(values: np.ndarray) -> np.ndarray:
-            if columns is None:
-                return values[rows]
-            if isinstance(rows, slice):
-                return values[rows].take(columns, axis=1)
-            return values[np.ix_(rows, columns)]
-
-        return Block(
-            part(self.forward),
-            None if self.reverse is None else part(self.reverse),
-            None if self.own is None else self.own[rows],
-        )
+    missing: str = "raise"
+    normalize: bool = False
+    n_jobs: int | None = -1
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,7 +44,7 @@ class Channel:
     ----------
     kind : "similarity" or "dissimilarity"
     directed : whether the two directions differed in training
-    diagonal : the training self-similarities, if values are normalized by them
+    diagonal : the training self-similarities, if a view may normalize by them
     completion : fills the gaps in new rows, if gaps are allowed
     """
 
@@ -92,12 +77,14 @@ class Channel:
         if own is None:
             if np.ptp(self.diagonal) > 1e-6 * self.diagonal.max():
                 raise InputError(
-                    "normalize=True divides by each object's similarity to itself, which new "
-                    "rows do not hold. Pass self_similarity=, one value for each row."
+                    Option("normalize", True),
+                    " divides by each object's similarity to itself, which new rows do not hold. "
+                    "Pass ",
+                    Option("self_similarity"),
+                    ", one value for each row.",
                 )
             own = np.full(len(forward), self.diagonal[0])
-        scale = np.outer(_roots(own, row_ids), np.sqrt(self.diagonal)).astype(forward.dtype)
-        return Block(forward / scale, None if reverse is None else reverse / scale)
+        return Block(forward, reverse, positive(own, row_ids))
 
     def keep(self, columns: np.ndarray) -> "Channel":
         """The same cleaning for rows that hold only these columns."""
@@ -107,21 +94,23 @@ class Channel:
         return replace(self, diagonal=diagonal, completion=model)
 
 
-def fit_channel(
-    matrix: np.ndarray,
-    ids: Ids | None = None,
-    *,
-    kind: str = "auto",
-    missing: str = "raise",
-    normalize: bool = False,
-    codes: np.ndarray | None = None,
-    n_jobs: int | None = -1,
-    random_state: int = 0,
-) -> tuple[Channel, Block, Findings]:
+class Cleaned(NamedTuple):
+    """A square training matrix as it came and as it was cleaned, and how to clean new rows."""
+
+    raw: np.ndarray
+    block: Block
+    channel: Channel
+    findings: Findings
+
+
+def clean(
+    raw: np.ndarray, ids: Ids | None, kind: str, codes: np.ndarray | None, options: Cleaning
+) -> Cleaned:
     """Clean a square training matrix. One that needs nothing is not copied."""
+    matrix, missing = raw, options.missing
     notes: list[str] = []
     asymmetry, missing_pairs = Asymmetry(), 0
-    plain = is_plain(matrix, n_jobs)
+    plain = is_plain(matrix, options.n_jobs)
     if not plain:
         ids = ids or numbered(len(matrix))
         _refuse_infinity(matrix, ids, ids)
@@ -145,22 +134,23 @@ def fit_channel(
     if missing == "complete":
         from similarities.ratings.completion import fit_completion
 
-        filled, completion = fit_completion((matrix + matrix.T) / 2, random_state)
+        filled, completion = fit_completion((matrix + matrix.T) / 2, options.seed)
         if missing_pairs:
             matrix = np.where(np.isnan(matrix), filled, matrix).astype(matrix.dtype, copy=False)
             notes.append(f"{missing_pairs} missing pairs were completed at rank {completion.rank}.")
 
     diagonal = None
-    if normalize:
+    if options.normalize:
         if kind != SIMILARITY:
-            raise InputError("normalize=True applies to similarities. Leave it off here.")
-        diagonal = matrix.diagonal().copy()
-        roots = _roots(diagonal, ids)
-        matrix = matrix / np.outer(roots, roots)
+            raise InputError(
+                Option("normalize", True), " applies to similarities. Leave it off here."
+            )
+        diagonal = positive(matrix.diagonal().copy(), ids)
     directed = asymmetry.pairs > 0
-    return (
+    return Cleaned(
+        raw,
+        Block(matrix, matrix.T if directed else None, diagonal),
         Channel(kind, directed, diagonal, completion),
-        Block(matrix, matrix.T if directed else None),
         Findings(asymmetry, missing_pairs, tuple(notes)),
     )
 
@@ -178,7 +168,9 @@ def warn_of_asymmetry(asymmetry: Asymmetry, n: int, treatment: str = "were avera
         warn(
             f"{asymmetry.pairs} of {n * (n - 1) // 2} pairs differ between the two directions "
             f"and {treatment}. Worst: {'; '.join(map(str, asymmetry.worst[:3]))}. Correct "
-            "them, or choose how to combine them with symmetrize='mean', 'min' or 'max'."
+            "them, or choose how to combine them with ",
+            Option("symmetrize", *RULES),
+            ".",
         )
 
 
@@ -239,7 +231,9 @@ def _check_gaps(gaps: np.ndarray, allowed: bool, row_ids: Ids, column_ids: Ids, 
         listed = np.triu(gaps) if unit == "pairs" else gaps
         raise InputError(
             f"{listed.sum()} {unit} are missing (NaN): {_name_cells(listed, row_ids, column_ids)}. "
-            "Fill them in, or fit with missing='complete' to have them estimated."
+            "Fill them in, or fit with ",
+            Option("missing", "complete"),
+            " to have them estimated.",
         )
 
 
@@ -262,11 +256,14 @@ def _check_variation(matrix: np.ndarray) -> None:
         )
 
 
-def _roots(own: np.ndarray, ids: Ids | None) -> np.ndarray:
+def positive(own: np.ndarray, ids: Ids | None) -> np.ndarray:
+    """Return these self-similarities, if values can be divided by their roots."""
     bad = np.flatnonzero(~(np.isfinite(own) & (own > 0)))
     if bad.size:
         raise InputError(
             f"Cannot normalize: the self-similarity of {some(ids[i] if ids else i for i in bad)} "
-            "is not a positive number. Correct it, or leave normalize off."
+            "is not a positive number. Correct it, or leave ",
+            Option("normalize"),
+            " off.",
         )
-    return np.sqrt(own)
+    return own

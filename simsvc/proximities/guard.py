@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from similarities.triangles import triangle_filler
-from simsvc.errors import InputError
-from simsvc.proximities.cleaning import Channel
+from simsvc.errors import InputError, Option
 from simsvc.proximities.kind import DISSIMILARITY
 from simsvc.proximities.scan import sample_cells
 
-OVERRIDE = "If the block is right as it is, set check_rows=False."
+OVERRIDE = "If the block is right as it is, use ", Option("check_rows", False), "."
 PROFILE_ROWS = 32
 
 
@@ -50,14 +49,16 @@ class Guard:
         if self.filler and np.mean(sample == self.filler[0]) > 2 * self.filler[1] + 0.1:
             raise InputError(
                 f"The training matrix was a triangle padded with {self.filler[0]:g}, and these "
-                f"rows hold that padding too. Mirror the matrix before you slice it. {OVERRIDE}"
+                f"rows hold that padding too. Mirror the matrix before you slice it. ",
+                *OVERRIDE,
             )
         if self._off_scale(rows, sample, kind):
             raise InputError(
                 f"These rows are on another scale than the training matrix: they run from "
                 f"{sample.min():.3g} to {sample.max():.3g}, and it ran from {self.low:.3g} to "
                 f"{self.high:.3g}. Pass the same raw {kind} values as to fit, in the same units "
-                f"and with the same conversion, if any. {OVERRIDE}"
+                f"and with the same conversion, if any. ",
+                *OVERRIDE,
             )
         if by_position and block.shape[0] == block.shape[1] > 3:
             self._check_layout(block)
@@ -127,7 +128,8 @@ class Guard:
         if symmetric or own:
             raise InputError(
                 "This block compares the new objects with one another: its diagonal pairs each "
-                f"object with itself. Pass new objects × training objects. {OVERRIDE}"
+                "object with itself. Pass new objects × training objects. ",
+                *OVERRIDE,
             )
         if n == len(self.profile) and np.isfinite(block).all():
             # Objects that are central in training stay so, whichever axis they are on.
@@ -135,7 +137,8 @@ class Guard:
             if rows > max(0.6, 3.5 / np.sqrt(n), columns + 0.3):
                 raise InputError(
                     "This block looks transposed: its rows, not its columns, follow the training "
-                    f"objects. Pass new objects × training objects. {OVERRIDE}"
+                    "objects. Pass new objects × training objects. ",
+                    *OVERRIDE,
                 )
 
     def _is_symmetrized_training_matrix(self, block: np.ndarray) -> bool:
@@ -144,17 +147,15 @@ class Guard:
         return not (below | (rows > np.fmax(*directions) + self._slack)).any()
 
 
-def fit_guard(raw: np.ndarray, cleaned: np.ndarray, channel: Channel) -> Guard:
-    """Sketch a training matrix, given as it came and as the channel cleaned it."""
+def fit_guard(raw: np.ndarray, cleaned: np.ndarray, directed: bool) -> Guard:
+    """Sketch a training matrix, given as it came and as it was cleaned."""
     n = len(raw)
-    if channel.diagonal is not None:  # new rows arrive before they are normalized
-        cleaned = cleaned * np.sqrt(np.outer(channel.diagonal, channel.diagonal))
     sample = cleaned[sample_cells(n)]
     chosen = np.random.default_rng(0).choice(n, min(n, PROFILE_ROWS), replace=False)
     rows = cleaned[chosen]
     rows[np.arange(len(chosen)), chosen] = median = float(np.median(sample))
     filler = None if cleaned is raw else triangle_filler(raw)
-    diagonal, symmetric = cleaned.diagonal().copy(), cleaned is raw and not channel.directed
+    diagonal, symmetric = cleaned.diagonal().copy(), cleaned is raw and not directed
     return Guard(
         float(sample.min()),
         median,

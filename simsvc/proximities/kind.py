@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simsvc.errors import InputError, warn
+from simsvc.errors import InputError, Option, warn
 from simsvc.proximities.scan import CELLS, sample_cells
 
 SIMILARITY, DISSIMILARITY = "similarity", "dissimilarity"
@@ -17,13 +17,14 @@ def decide_kind(matrix: np.ndarray, stated: str, codes: np.ndarray | None) -> st
     if kind is None:
         raise InputError(
             "The diagonal is neither above nor below the other cells, so it does not tell "
-            "similarities from dissimilarities. State which they are: kind='similarity' or "
-            "kind='dissimilarity'."
+            "similarities from dissimilarities. State which they are: ",
+            Option("kind", SIMILARITY, DISSIMILARITY),
+            ".",
         )
     # A constant diagonal may be a placeholder, and a stated kind may be a slip.
     constant = stated == "auto" and np.ptp(np.nan_to_num(diagonal)) == 0
     doubtful = constant or by_diagonal not in (kind, None)
-    if not doubtful or codes is None:
+    if not doubtful or codes is None or not codes.any():
         return kind
     other = SIMILARITY if kind == DISSIMILARITY else DISSIMILARITY
     nearest, farthest = _agreements(matrix, kind, codes)
@@ -31,15 +32,25 @@ def decide_kind(matrix: np.ndarray, stated: str, codes: np.ndarray | None) -> st
     # In matched pairs the nearest neighbor is of the other class, so that alone proves nothing.
     if farthest - nearest > clear and farthest > clear / 2:
         source = "The diagonal suggests" if stated == "auto" else "You stated"
-        instead = f"kind={kind!r} if that is really so" if stated == "auto" else "leave kind='auto'"
+        instead = (
+            (Option("kind", kind), " if that is really so")
+            if stated == "auto"
+            else ("leave ", Option("kind", "auto"))
+        )
         raise InputError(
             f"{source} a {kind}, but then objects would be least like their own class: "
-            f"the labels say that this is a {other}. Pass kind={other!r}, or {instead}."
+            f"the labels say that this is a {other}. Pass ",
+            Option("kind", other),
+            ", or ",
+            *instead,
+            ".",
         )
     if stated != "auto" and nearest - farthest < 0.1 and not np.isnan(diagonal).all():
         warn(
             f"You stated a {kind}, but the diagonal is that of a {other}, and the labels do not "
-            f"settle it. Pass kind={other!r}, or set the diagonal to NaN if it is a placeholder."
+            f"settle it. Pass ",
+            Option("kind", other),
+            ", or set the diagonal to NaN if it is a placeholder.",
         )
     return kind
 

@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 
 from similarities.matrix import Ids, axis_ids, numbered, positions, some
 from similarities.objects import object_array
-from simsvc.errors import InputError, warn
+from simsvc.errors import InputError, Wording, warn
 
 
 def align(values: Any, ids: Ids | None, what: str = "labels") -> Any:
@@ -34,9 +34,11 @@ def align(values: Any, ids: Ids | None, what: str = "labels") -> Any:
             return values
         raise InputError(
             f"There are no {what} for {some(name for name in ids if name not in known)}; their "
-            f"index holds {some(index)}. Spell the IDs alike. In scikit-learn's cross-validation, "
-            f"which slices by position, first put the {what} in the order of the rows. To match "
-            "by position, pass .to_numpy()."
+            f"index holds {some(index)}. Spell the IDs alike.",
+            Wording(
+                " In scikit-learn's cross-validation, which slices by position, first put the "
+                f"{what} in the order of the rows. To match by position, pass .to_numpy()."
+            ),
         )
     if len(known) < len(index):
         repeated = values.index[values.index.duplicated()].unique()

@@ -1,76 +1,20 @@
-"""Precomputed matrices: checking their shape, and finding the training objects' columns."""
+"""New rows of precomputed proximities: finding the training objects' columns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from similarities import Measure
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
-from simsvc.errors import InputError, warn
-from simsvc.proximities.cleaning import Block, Channel, restore_training_rows
-from simsvc.proximities.guard import Guard
+from simsvc.errors import InputError, Option, Wording, warn
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Channel, Cleaned, restore_training_rows
+from simsvc.proximities.guard import Guard, fit_guard
 from simsvc.proximities.labels import align
-
-
-def as_matrix(X: Any) -> ProximityMatrix:
-    """Any accepted form of precomputed proximities; a list of matrices becomes a stack."""
-    if isinstance(X, list | tuple) and X and all(getattr(part, "ndim", 0) == 2 for part in X):
-        return _stack([ProximityMatrix(part) for part in X])
-    matrix = ProximityMatrix(X)
-    if 0 in matrix.shape:
-        raise InputError(
-            f"The matrix is empty: found {matrix.shape[0]} sample(s) and {matrix.shape[1]} "
-            f"feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
-        )
-    return matrix
-
-
-def layers(matrix: ProximityMatrix) -> list[np.ndarray]:
-    """The two-dimensional matrices of a stack, or the one matrix."""
-    return [matrix.values] if matrix.ndim == 2 else list(np.moveaxis(matrix.values, 2, 0))
-
-
-def training_part(matrix: ProximityMatrix, y: Any) -> ProximityMatrix:
-    """Drop the columns of held-out objects, where a tool has sliced only the rows and labels."""
-    rows, columns = matrix.row_ids, matrix.column_ids
-    sliced = rows and columns and len(rows) < len(columns) and set(rows) < set(columns)
-    if rows and sliced and hasattr(y, "__len__") and len(y) == len(rows):
-        return matrix.select(rows)
-    return matrix
-
-
-def square_ids(matrix: ProximityMatrix) -> Ids | None:
-    """Check that a matrix is training × training, and return the objects' IDs."""
-    rows, columns = matrix.row_ids, matrix.column_ids
-    if matrix.shape[0] != matrix.shape[1]:
-        if not np.isfinite(matrix.values).all() and not (rows or columns):
-            extra = " It also holds NaN or infinity."
-        elif matrix.ndim == 3 and matrix.shape[1] == matrix.shape[2]:
-            extra = " Stack k matrices as n × n × k: numpy.moveaxis(stack, 0, -1)."
-        elif rows and columns and (odd := set(rows) ^ set(columns)) and len(odd) < len(rows):
-            extra = f" On one axis only: {some(sorted(odd))}."
-        else:
-            extra = " If these are feature vectors, pass a measure, such as Gaussian()."
-            if matrix.shape[0] < matrix.shape[1]:
-                extra += (
-                    " If a tool such as CalibratedClassifierCV has sliced only the rows, give it "
-                    "a ProximityMatrix with IDs, or set its ensemble=False."
-                )
-        raise InputError(
-            "A precomputed matrix must be a square matrix, training × training objects, but its "
-            f"shape is {matrix.shape}.{extra}"
-        )
-    if len(matrix) < 2:
-        raise InputError("The matrix holds 1 sample. At least two objects are needed.")
-    if rows and columns and rows != columns:
-        raise InputError(
-            "The rows and the columns name different objects. Only in the rows: "
-            f"{some(sorted(set(rows) - set(columns)))}. Only in the columns: "
-            f"{some(sorted(set(columns) - set(rows)))}. Spell the IDs alike on both axes, or "
-            "pass .to_numpy() if both are in the same order."
-        )
-    return rows or columns
+from simsvc.proximities.matrices import as_matrix, layers
+from simsvc.proximities.source import Request, Variant
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +33,32 @@ class Layout:
     required: np.ndarray
     guards: tuple[Guard | None, ...]
 
-    def read(
-        self,
-        X: Any,
-        channels: Mapping[int, Channel],
-        *,
-        reverse: Any = None,
-        self_similarity: Any = None,
-        check: bool = True,
-        owner: str = "the model",
-    ) -> "GivenRows":
+    given: ClassVar[str] = "precomputed"
+    measures: ClassVar[dict[int, Measure]] = {}
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        return tuple(Variant(k, {}) for k in range(len(self.guards)))
+
+    @property
+    def n_features(self) -> int:
+        return self.n_columns
+
+    def input_positions(self, required: np.ndarray) -> np.ndarray:
+        return self.required
+
+    def keep(self, columns: np.ndarray | slice, channels: Iterable[int]) -> Self:
+        return replace(self, required=self.required[columns])
+
+    def guarded(self, cleaned: Mapping[int, Cleaned]) -> Self:
+        guards = list(self.guards)
+        for k, (raw, block, channel, _) in cleaned.items():
+            guards[k] = guards[k] or fit_guard(raw, block.forward, channel.directed)
+        return replace(self, guards=tuple(guards))
+
+    def read(self, X: Any, channels: Mapping[int, Channel], request: Request) -> "GivenRows":
         """Check a block of new objects × training objects, without copying it."""
+        reverse, self_similarity, check, _, owner = request
         if getattr(X, "ndim", None) == 1 or (isinstance(X, list) and X and np.isscalar(X[0])):
             raise InputError(
                 "Expected rows of new objects × training objects, but got one vector. Reshape "
@@ -138,8 +97,9 @@ class Layout:
             if channel.directed and backward is None:
                 warn(
                     "The training matrix differed between the two directions, but these rows give "
-                    "only one, which is used as it is. To combine both as in training, also pass "
-                    "reverse=, the block training objects × new objects."
+                    "only one, which is used as it is. To combine both as in training, also pass ",
+                    Option("reverse"),
+                    ", the block training objects × new objects.",
                 )
             blocks[k] = Block(
                 forward[k],
@@ -161,7 +121,7 @@ class Layout:
             elif matrix.row_ids == matrix.column_ids:
                 advice = "This block compares the new objects with one another."
             else:
-                advice = f"The model needs the {len(wanted)} columns in required_objects_."
+                advice = f"The model needs its {len(wanted)} required objects."
             raise InputError(
                 f"There are no columns for the training objects {some(sorted(absent))}. {advice} "
                 "The rows must be new objects and the columns training objects."
@@ -173,7 +133,7 @@ class Layout:
         if len(self.required) == self.n_columns:
             advice = "This model needs every training object, not only its support vectors."
         else:
-            advice = f"The {len(self.required)} columns in required_objects_ also suffice."
+            advice = f"The columns of its {len(self.required)} required objects also suffice."
         if n_rows in (self.n_columns, len(self.required)) and width > 1:
             advice = f"The block may be transposed. {advice}"
         elif n_rows == width:
@@ -181,8 +141,12 @@ class Layout:
         if not np.isfinite(matrix.values).all():
             advice += " It also holds NaN or infinity."
         raise InputError(
-            f"X has {width} features, but {owner} is expecting {self.n_columns} features as "
-            f"input: one column for each training object, and one row for each new one. {advice}"
+            Wording(
+                f"X has {width} features, but {owner} is expecting {self.n_columns} features as "
+                f"input",
+                f"The new rows have {width} values each, but the model needs {self.n_columns}",
+            ),
+            f": one column for each training object, and one row for each new one. {advice}",
         )
 
     def _refuse_renumbered(self, matrix: ProximityMatrix) -> None:
@@ -192,7 +156,8 @@ class Layout:
             here, there = matrix.column_ids or default, self.ids or default
             raise InputError(
                 f"The columns are numbered {some(here)}, but the training objects {some(there)}. "
-                "Put the columns in the training order. If they are in it, pass .to_numpy()."
+                "Put the columns in the training order.",
+                Wording(" If they are in it, pass .to_numpy()."),
             )
 
     def _reverse_layers(self, reverse: Any, matrix: ProximityMatrix) -> list[np.ndarray]:
@@ -233,22 +198,3 @@ def _own_values(self_similarity: Any, matrix: ProximityMatrix) -> np.ndarray:
             f"{len(matrix)} rows."
         )
     return own.reshape(len(matrix), -1)
-
-
-def _stack(parts: list[ProximityMatrix]) -> ProximityMatrix:
-    first = parts[0]
-    for k, part in enumerate(parts):
-        if first.row_ids and part.row_ids:
-            part = part[positions(first.row_ids, part.row_ids, f"the rows of matrix {k}"), :]
-        if first.column_ids and part.column_ids:
-            columns = positions(first.column_ids, part.column_ids, f"the columns of matrix {k}")
-            part = part[:, columns]
-        if part.shape != first.shape:
-            raise InputError(
-                f"Matrix {k} has the shape {part.shape}, but matrix 0 has {first.shape}. "
-                "All must cover the same objects."
-            )
-        parts[k] = part
-    values = np.moveaxis(np.stack([part.values for part in parts]), 0, -1)
-    kind = first.kind if len({part.kind for part in parts}) == 1 else "auto"
-    return ProximityMatrix(values, first.row_ids, first.column_ids, kind=kind)

@@ -1,13 +1,16 @@
 """Refusing a job that cannot fit in memory, before any of it is spent."""
 
 import mmap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from similarities.engine import diagonal
+from similarities import Measure
 from similarities.runtime.memory import machine_memory
-from simsvc.errors import InputError
-from simsvc.model.training_set import TrainingSet
+from simsvc.errors import Option, TooLargeError, Wording
+from simsvc.proximities.kind import DISSIMILARITY
 
 # A repair holds the converted matrix, a centered one, a factor and the repaired kernel.
 REPAIR_COPIES = 4
@@ -15,9 +18,57 @@ REPAIR_COPIES = 4
 EIGEN_COPIES = 6
 
 
-def cache_bytes(megabytes: float) -> float:
-    """The budget for kernel values, which leaves half of a small machine to everything else."""
-    return min(megabytes * 1e6, machine_memory() / 2)
+@dataclass(frozen=True)
+class Demand:
+    """What training will do with the values. The defaults are those of a search.
+
+    Attributes
+    ----------
+    converts, repairs : whether a similarity is converted, and whether it may be repaired
+    normalizes : whether it is divided by the self-similarities
+    classifies : whether the labels are classes, each of which gets weights
+    by_rows : whether the solver can do with rows on demand
+    cache_size : the megabytes that such rows may take
+    """
+
+    converts: bool = True
+    repairs: bool = True
+    normalizes: bool = False
+    classifies: bool = True
+    by_rows: bool = False
+    cache_size: float = 0.0
+
+    @property
+    def budget(self) -> float:
+        """The bytes for kernel values. Half of a small machine is left to everything else."""
+        return min(self.cache_size * 1e6, machine_memory() / 2)
+
+    def is_kernel(self, kinds: Mapping[int, str], measures: Mapping[int, Measure]) -> bool:
+        """Whether this is a measure whose values are a valid kernel as they stand."""
+        return 0 in measures and measures[0].psd and not self.converts and kinds[0] != DISSIMILARITY
+
+    def copies(self, kinds: Mapping[int, str], measures: Mapping[int, Measure]) -> int:
+        """How many working copies of a whole matrix training makes."""
+        if self.repairs and not self.is_kernel(kinds, measures):
+            return REPAIR_COPIES
+        return (self.converts or DISSIMILARITY in kinds.values()) + self.normalizes
+
+
+class Load(NamedTuple):
+    """Each object's class, the number of blocks that are held, and the bytes of one cell."""
+
+    codes: np.ndarray
+    blocks: int
+    cell_size: Callable[[], int]
+
+    def landmark_bytes(self, count: int, cell: int) -> int:
+        rows = len(self.codes) * count * (self.blocks * cell + 4)
+        return rows + count**2 * cell * (self.blocks + EIGEN_COPIES)
+
+    def affordable(self, room: float) -> Option:
+        counts = (2000, 1000, 500, 200, 100, 50, 20)
+        fitting = (c for c in counts if self.landmark_bytes(c, 8) <= 0.8 * room)
+        return Option("landmarks", next(fitting, 10))
 
 
 def is_mapped(values: np.ndarray) -> bool:
@@ -28,70 +79,53 @@ def is_mapped(values: np.ndarray) -> bool:
     return isinstance(owner, mmap.mmap)
 
 
-def cell_size(training: TrainingSet) -> int:
-    """The bytes of one proximity. A measure shows them on one pair."""
-    if training.objects is None:
-        return max(block.forward.itemsize for block in training.blocks.values())
-    first = training.objects[:1]
-    return max(diagonal(m, first, allow_nan=True).itemsize for m in training.measures.values())
-
-
-def check_matrices(training: TrainingSet, copies: int) -> None:
+def check_matrices(load: Load, copies: int, measured: bool) -> None:
     """Refuse training on whole matrices, with this many working copies, unless it fits."""
-    n, room = len(training), machine_memory() - check_classes(training)
-    held = len(training.measures) + sum(not is_mapped(b.forward) for b in training.blocks.values())
-    cells = n * n * (held + copies)
-    if 8 * cells <= room or (size := cell_size(training) * cells) <= room:
+    n, room = len(load.codes), check_classes(load.codes)
+    cells = n * n * (load.blocks + copies)
+    if 8 * cells <= room or (size := load.cell_size() * cells) <= room:
         return
     exact = (
         "SimilaritySVC trains a PSD measure, such as Gaussian(), without the matrix."
-        if training.measures
+        if measured
         else "SimilaritySVC(repair='none') reads a memory-mapped kernel row by row."
     )
-    raise InputError(
-        f"Training on the whole matrix of {n:,} objects needs about {_size(size)} of memory, and "
-        f"{_size(room)} are there. Pass landmarks={_affordable(training, room)}, which compares "
-        f"each object with only that many. Otherwise, {exact}"
+    raise TooLargeError(
+        f"Training on the whole matrix of {n:,} objects needs about {_shortage(size, room)}. Pass ",
+        load.affordable(room),
+        ", which compares each object with only that many.",
+        Wording(f" Otherwise, {exact}"),
     )
 
 
-def check_landmarks(training: TrainingSet, count: int) -> None:
+def check_landmarks(load: Load, count: int) -> None:
     """Refuse this many landmarks unless they fit."""
-    room = machine_memory() - check_classes(training)
-    if _landmark_bytes(training, count, 8) <= room:
+    room = check_classes(load.codes)
+    if load.landmark_bytes(count, 8) <= room:
         return
-    size = _landmark_bytes(training, count, cell_size(training))
-    if size > room:
-        raise InputError(
-            f"{len(training):,} objects with {count:,} landmarks need about {_size(size)} of "
-            f"memory, and {_size(room)} are there. Pass "
-            f"landmarks={_affordable(training, room)}, or train on fewer objects."
+    if (size := load.landmark_bytes(count, load.cell_size())) > room:
+        raise TooLargeError(
+            f"{len(load.codes):,} objects with {count:,} landmarks need about "
+            f"{_shortage(size, room)}. Pass ",
+            load.affordable(room),
+            ", or train on fewer objects.",
         )
 
 
-def check_classes(training: TrainingSet) -> float:
-    """Return the bytes of the weights, one for each object and pair of classes, if they fit."""
-    k = len(training.classes)
+def check_classes(codes: np.ndarray) -> float:
+    """Return the bytes that are left beside the weights, if those fit."""
+    k, room = int(codes.max()) + 1, machine_memory()
     pairs = k * (k - 1) // 2
-    size = 3 * 8 * len(training) * pairs  # folding and merging them takes two more copies
-    if size > (room := machine_memory()):
-        raise InputError(
-            f"{k:,} classes make {pairs:,} pairs, whose weights for {len(training):,} objects "
-            f"need about {_size(size)} of memory, and {_size(room)} are there. Merge classes or "
-            "train on fewer objects, and check that the labels are not IDs or measurements."
+    size = 3 * 8 * len(codes) * pairs  # folding and merging them takes two more copies
+    if size > room:
+        raise TooLargeError(
+            f"{k:,} classes make {pairs:,} pairs, whose weights for {len(codes):,} objects "
+            f"need about {_shortage(size, room)}. Merge classes or train on fewer objects, and "
+            "check that the labels are not IDs or measurements."
         )
-    return size
+    return room - size
 
 
-def _landmark_bytes(training: TrainingSet, count: int, cell: int) -> int:
-    blocks = len(training.blocks) + sum(2 - m.symmetric for m in training.measures.values())
-    return len(training) * count * (blocks * cell + 4) + count**2 * cell * (blocks + EIGEN_COPIES)
-
-
-def _affordable(training: TrainingSet, room: float) -> int:
-    counts = (2000, 1000, 500, 200, 100, 50, 20)
-    return next((c for c in counts if _landmark_bytes(training, c, 8) <= 0.8 * room), 10)
-
-
-def _size(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
+def _shortage(size: float, room: float) -> str:
+    need, have = (f"{b / 1e9:,.1f} GB" if b >= 1e9 else f"{b / 1e6:,.0f} MB" for b in (size, room))
+    return f"{need} of memory, and {have} are there"

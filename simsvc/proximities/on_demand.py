@@ -1,116 +1,71 @@
 """Exact training without the whole matrix: kernel rows are computed or read as they are needed."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from similarities import Measure
 from similarities.engine import Blocks, diagonal, prepare
-from simsvc.kernels.conversions import Conversion
-from simsvc.kernels.repairs import Repair
-from simsvc.kernels.report import RepairReport
-from simsvc.model.recipe import Recipe, Trained, Workbench
-from simsvc.model.training_set import TrainingSet, takes_vectors
-from simsvc.proximities.cleaning import Channel, _roots
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.cleaning import Channel, positive
 from simsvc.proximities.kind import SIMILARITY
-from simsvc.proximities.memory import cell_size, is_mapped
-from simsvc.schemes.machines import train_pairs
-from simsvc.solvers.sources import Rows
+from simsvc.proximities.memory import check_classes
+from simsvc.proximities.whole import Whole
 
-# From these sizes on, computing only the support vectors' rows repays the bookkeeping.
-QUICKER_OBJECTS, QUICKER_CLASS = 8000, 500
-
-
-def is_kernel(measure: Measure, kind: str, recipe: Recipe) -> bool:
-    """Whether the measure's values are a valid kernel as they stand."""
-    unconverted = recipe.conversion in ("auto", "identity")
-    return measure.psd and unconverted and kind != "dissimilarity"
+# From rows and columns, as arrays of positions, to that block of the kernel.
+Reader = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def skips_matrix(training: TrainingSet, budget: float, sparse: bool) -> bool:
-    """Whether the matrix of a PSD measure is over the budget, or not worth computing."""
-    n = len(training)
-    large = sparse and n >= max(QUICKER_OBJECTS, QUICKER_CLASS * len(training.classes))
-    return large or (8 * n * n > budget and cell_size(training) * n * n > budget)
+class Computed(Proximities):
+    """A PSD measure, whose values are computed when the solver asks for them."""
 
+    @property
+    def form(self) -> str:
+        return "rows"
 
-def reads_rows(bench: Workbench, recipe: Recipe, budget: float) -> bool:
-    """Whether this is a memory-mapped kernel that is over the budget and is used as it is."""
-    if bench.training.landmarks is not None or not bench.squares:
-        return False
-    square = bench.squares[0]
-    as_it_is = recipe.repair == "none" and recipe.conversion in ("auto", "identity")
-    plain = square.reverse is None and bench.channels[0].kind == SIMILARITY
-    return as_it_is and plain and is_mapped(square.forward) and square.forward.nbytes > budget
+    def completed(self) -> Self:
+        check_classes(self.codes)
+        return replace(self, blocks={})
 
+    @cached_property
+    def own(self) -> np.ndarray:
+        return diagonal(self.source.measures[0], self.objects, self.cleaning.n_jobs)
 
-class OnDemandBench(Workbench):
-    """A workbench whose one kernel is never held as a whole."""
+    @property
+    def channels(self) -> dict[int, Channel]:
+        own = positive(self.own, self.ids) if self.cleaning.normalize else None
+        return {0: Channel(SIMILARITY, diagonal=own)}
 
-    def __init__(self, bench: Workbench, budget: float) -> None:
-        vars(self).update(vars(bench))
-        training, n_jobs = bench.training, bench.settings.n_jobs
-        block: Any
-        if training.objects is None:
-            matrix = bench.squares[0].forward
-            block, own = (
-                partial(_read, matrix.T if matrix.flags.f_contiguous else matrix),
-                matrix.diagonal(),
-            )
+    def reader(self) -> tuple[Reader, np.ndarray]:
+        """What gives blocks of the kernel, and its diagonal."""
+        assert self.objects is not None
+        measure = self.source.measures[0]
+        read: Reader
+        if measure.on_vectors:
+            read = _ByClass.of(measure, self.objects, self.codes)
         else:
-            measure = training.measures[0]
-            own = diagonal(measure, training.objects, n_jobs)
-            if takes_vectors([measure]):
-                block = _ByClass.of(measure, training.objects, training.codes)
-            else:
-                block = Blocks(measure, training.objects, None, n_jobs)
-            self.channels = {
-                0: Channel(SIMILARITY, diagonal=own if bench.settings.normalize else None)
-            }
-            if bench.settings.normalize:
-                block, own = (
-                    partial(_normalized, block, _roots(own, training.ids)),
-                    np.ones_like(own),
-                )
-        self.kernel = Rows(block, np.array(own, dtype=float), int(budget))
+            read = Blocks(measure, self.objects, None, self.cleaning.n_jobs)
+        if self.channels[0].diagonal is None:
+            return read, self.own
+        return partial(_normalized, read, np.sqrt(self.own)), np.ones_like(self.own)
 
-    def train(self, recipes: Iterable[Recipe], start: Any = None) -> Iterator[Trained]:
-        training, settings = self.training, self.settings
-        psd = True if training.measures else None
-        for recipe in recipes:
-            Cs = np.array([recipe.C], dtype=float)
-            machines = train_pairs(
-                self.kernel,
-                training.codes,
-                Cs,
-                weights=training.weights,
-                loss=recipe.loss,
-                solver=settings.solver,
-                tol=settings.tol,
-                n_jobs=settings.n_jobs,
-                start=start,
-                max_iter=settings.max_iter,
-            )
-            report = partial(
-                RepairReport,
-                len(training),
-                SIMILARITY,
-                "identity",
-                recipe.repair,
-                "none",
-                psd,
-                epsilon=0.0 if psd else None,
-                negative_fraction=0.0 if psd else None,
-                relative_change=0.0,
-                notes=("Kernel rows were taken on demand, so the matrix was never held.",),
-            )
-            conversion, repair = Conversion("identity", SIMILARITY), Repair("none", psd)
-            yield Trained(
-                [recipe], recipe.view, conversion, repair, self.kernel, Cs, machines, report
-            )
+
+class Mapped(Whole):
+    """A kernel in a file that is larger than the cache. It is read by rows, if it is clean."""
+
+    @property
+    def form(self) -> str:
+        raw, block, channel, _ = self.cleaned[0]
+        as_it_is = block.forward is raw and block.reverse is None and block.own is None
+        return "rows" if as_it_is and channel.kind == SIMILARITY else "whole"
+
+    def reader(self) -> tuple[Reader, np.ndarray]:
+        """What gives blocks of the kernel, and its diagonal."""
+        matrix = self.square(0)
+        return partial(_read, matrix.T if matrix.flags.f_contiguous else matrix), matrix.diagonal()
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,5 +94,7 @@ def _read(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
     return matrix[np.ix_(rows, columns)]
 
 
-def _normalized(block: Any, roots: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _normalized(
+    block: Reader, roots: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
     return block(rows, columns) / np.outer(roots[rows], roots[columns])

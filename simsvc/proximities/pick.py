@@ -1,59 +1,122 @@
-"""From the arguments of ``fit`` to a training set with its proximities."""
+"""The one place that decides which kind of ``Proximities`` the arguments of ``fit`` become."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+
+from similarities import Measure
+from similarities.fit_once import has_own_fit
+from similarities.matrix import Ids
 from similarities.names import as_measure
-from simsvc.model.recipe import Settings
-from simsvc.model.training_set import (
-    TrainingSet,
-    from_matrix,
-    from_objects,
-    is_precomputed,
-    with_proximities,
-)
-from simsvc.proximities.landmarks.choice import read_wish
-from simsvc.proximities.landmarks.given import given_landmarks
+from simsvc.errors import InputError, Option
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Cleaning
+from simsvc.proximities.landmarks.choice import read_choice
+from simsvc.proximities.landmarks.form import Landmarks
+from simsvc.proximities.landmarks.given import given_landmarks, row_ids
 from simsvc.proximities.landmarks.measured import measure_landmarks
-from simsvc.proximities.memory import REPAIR_COPIES, check_matrices
+from simsvc.proximities.layout import Layout
+from simsvc.proximities.matrices import as_matrix, layers, square_ids, training_part
+from simsvc.proximities.memory import Demand, is_mapped
+from simsvc.proximities.on_demand import Computed, Mapped
+from simsvc.proximities.references import References, read_objects, table_columns
+from simsvc.proximities.source import Variant
+from simsvc.proximities.whole import Whole
+
+# From these sizes on, computing only the support vectors' rows repays the bookkeeping.
+QUICKER_OBJECTS, QUICKER_CLASS = 8000, 500
 
 
-def read_training_set(
-    measure: Any,
-    X: Any,
-    y: Any,
-    settings: Settings,
-    *,
-    kind: str = "auto",
-    landmarks: Any = None,
-    class_weight: Any = None,
-    sample_weight: Any = None,
-    whole: bool = True,
-) -> TrainingSet:
-    """Read a matrix or a stack, or read objects and evaluate a measure or a list of them.
+def is_precomputed(measure: Any) -> bool:
+    return isinstance(measure, str) and measure == "precomputed"
 
-    Without landmarks, ``whole=False`` leaves it to the caller whether to go on to
-    :func:`with_matrices`.
+
+def listed(measure: Any) -> Sequence[Any]:
+    """One measure or several, as a list."""
+    return measure if isinstance(measure, list | tuple) else [measure]
+
+
+class Input:
+    """``X`` with its shape checked and its IDs known, before any measure is evaluated.
+
+    Labels are matched with ``ids`` and then passed to :meth:`proximities`.
     """
-    weights = {"class_weight": class_weight, "sample_weight": sample_weight}
-    wish = None if landmarks is None else read_wish(landmarks)
-    if is_precomputed(measure):
-        if wish is not None:
-            return given_landmarks(X, y, wish, settings, kind=kind, **weights)
-        training = from_matrix(X, y, kind=kind, **weights)
-    else:
-        measures: Sequence[Any] = measure if isinstance(measure, list | tuple) else [measure]
-        training = from_objects(X, y, list(map(as_measure, measures)), kind=kind, **weights)
-        if wish is not None:
-            return measure_landmarks(training, wish, settings)
-    return with_matrices(training, settings) if whole else training
+
+    def __init__(
+        self, X: Any, measure: Any, kind: str = "auto", landmarks: Any = None, y: Any = None
+    ) -> None:
+        self.X, self.given, self.kind = X, measure, kind
+        self.choice = None if landmarks is None else read_choice(landmarks)
+        self.ids: Ids | None
+        if is_precomputed(measure):
+            self.matrix = matrix = as_matrix(X)
+            self.kind = matrix.kind if kind == "auto" else kind
+            if self.choice is None:
+                self.matrix = matrix = training_part(matrix, y)
+            self.ids = square_ids(matrix) if self.choice is None else row_ids(matrix, self.kind)
+            self.n, self.n_channels = len(matrix), len(layers(matrix))
+            return
+        self.measures = list(map(as_measure, listed(measure)))
+        if not self.measures:
+            raise InputError("The list of measures is empty. Give at least one.")
+        for each in self.measures:
+            if "auto" not in (kind, each.kind) and kind != each.kind:
+                raise InputError(
+                    f"{each!r} is a {each.kind}, not a {kind}. Leave ", Option("kind", "auto"), "."
+                )
+        self.objects, self.ids = read_objects(X, self.measures)
+        self.n, self.n_channels = len(self.objects), len(self.measures)
+
+    def proximities(
+        self, codes: np.ndarray, cleaning: Cleaning, demand: Demand, vary: bool = False
+    ) -> Proximities:
+        """Evaluate what must be held. ``vary`` tries the parameters that a measure leaves open."""
+        if is_precomputed(self.given):
+            blocks = {k: Block(layer) for k, layer in enumerate(layers(self.matrix))}
+            layout = Layout(self.n, self.ids, np.arange(self.n), (None,) * len(blocks))
+            kinds = dict.fromkeys(blocks, self.kind)
+            whole = Whole(layout, kinds, self.ids, codes, cleaning, demand, None, blocks)
+            return (
+                pick(whole)
+                if self.choice is None
+                else given_landmarks(whole, self.matrix, self.choice)
+            )
+        measures: dict[int, Measure] = {}
+        variants: list[Variant] = []
+        for source, measure in enumerate(self.measures):
+            for parameters in ParameterGrid(measure.search_space(self.objects) if vary else {}):
+                # A user's fit may work in place, as scikit-learn's do.
+                own = clone(measure) if has_own_fit(measure) else measure
+                own = copy.deepcopy(own).set_params(**parameters) if parameters else own
+                measures[len(variants)] = own.fit(self.objects)
+                variants.append(Variant(source, parameters))
+        references = References(
+            self.given, tuple(variants), measures, self.objects, table_columns(self.X)
+        )
+        kinds = {k: m.kind if self.kind == "auto" else self.kind for k, m in measures.items()}
+        whole = Whole(references, kinds, self.ids, codes, cleaning, demand, self.objects, {})
+        return pick(whole) if self.choice is None else measure_landmarks(whole, self.choice)
 
 
-def with_matrices(
-    training: TrainingSet, settings: Settings, copies: int = REPAIR_COPIES
-) -> TrainingSet:
-    """Evaluate the measures on all pairs, if that and the working copies fit in memory."""
-    check_matrices(training, copies)
-    if training.blocks:
-        return training
-    return with_proximities(training, missing=settings.missing, n_jobs=settings.n_jobs)
+def pick(proximities: Proximities, few_support: bool = True) -> Proximities:
+    """Choose the form, and evaluate what it lacks.
+
+    ``few_support`` says that few of the objects are expected to become support vectors.
+    """
+    if isinstance(proximities, Landmarks):
+        return proximities.completed()
+    demand, n, form = proximities.demand, len(proximities), Whole
+    if demand.by_rows and demand.is_kernel(proximities.kinds, proximities.source.measures):
+        least = max(QUICKER_OBJECTS, QUICKER_CLASS * (proximities.codes.max() + 1))
+        over = 8 * n * n > demand.budget and proximities.cell_size() * n * n > demand.budget
+        if over or (few_support and n >= least):
+            return Computed.like(proximities).completed()
+    elif demand.by_rows and not (demand.converts or demand.repairs) and proximities.objects is None:
+        matrix = proximities.square(0)
+        form = Mapped if is_mapped(matrix) and matrix.nbytes > demand.budget else Whole
+    return form.like(proximities).completed()

@@ -1,32 +1,42 @@
-"""Many classes, one against one: the estimators' only door to the solvers."""
+"""Training the two-class problems of a scheme: the only door to the solvers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from similarities.runtime.jit import jit
-from simsvc.errors import InputError
-from simsvc.solvers.batch import CONVERGED, INTERCEPT, N_ITER, OBJECTIVE, Pairs
-from simsvc.solvers.problem import InseparableError, Stopping, make_feasible
-from simsvc.solvers.run import Training
+from similarities.runtime.parallel import count_workers, dask_client, map_tasks
+from simsvc.errors import InputError, InseparableError, Option
+from simsvc.schemes.base import Scheme
+from simsvc.schemes.one_against_one import OneAgainstOne
+from simsvc.solvers.batch import CONVERGED, INTERCEPT, N_ITER, OBJECTIVE, Batch
+from simsvc.solvers.problem import Overlap, Stopping, make_feasible
+from simsvc.solvers.run import Job
 from simsvc.solvers.sources import Kernel
 
-__all__ = ["InseparableError", "Machines", "class_scores", "train_pairs"]
+
+class Solving(NamedTuple):
+    """The solver, the largest violation of the optimality conditions that it accepts, its cores,
+    and its most steps for one problem and one box; by default enough for any sound problem."""
+
+    solver: str = "smo"
+    tol: float = 1e-3
+    n_jobs: int | None = -1
+    max_iter: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Machines:
-    """One classifier for each pair of classes, in the order of ``numpy.triu_indices(k, 1)``.
-
-    ``rows @ coef + intercept`` is positive for the second class of a pair.
+    """One classifier for each problem of a scheme. Its decision is ``rows @ coef + intercept``.
 
     Attributes
     ----------
-    coef : csc_array of shape (n_objects, n_pairs)
+    coef : csc_array of shape (n_objects, n_problems)
         The signed weights α·y.
-    intercept, objective, n_iter, converged : ndarray of shape (n_pairs,)
+    intercept, objective, n_iter, converged : ndarray of shape (n_problems,)
         `objective` is that of the dual.
     """
 
@@ -37,20 +47,18 @@ class Machines:
     converged: np.ndarray
 
 
-def train_pairs(
+def train_machines(
     kernel: Kernel,
     codes: np.ndarray,
     Cs: Sequence[float] | np.ndarray,
     *,
+    scheme: Scheme | None = None,
     weights: np.ndarray | None = None,
     loss: str = "hinge",
-    solver: str = "smo",
-    tol: float = 1e-3,
-    n_jobs: int | None = -1,
     start: sparse.sparray | np.ndarray | None = None,
-    max_iter: int | None = None,
+    **options: Any,
 ) -> list[Machines]:
-    """Train every pair of classes for each C.
+    """Train every problem for each C.
 
     Parameters
     ----------
@@ -60,35 +68,37 @@ def train_pairs(
         The class of each object, from 0 to k − 1.
     Cs : ascending sequence of float
         Each solve starts from the one before. ``inf`` is the hard margin.
+    scheme : Scheme, optional
+        One against one by default.
     weights : ndarray, optional
         Object i has the box ``C * weights[i]``.
-    loss : {"hinge", "squared_sum"}
-    solver : {"smo", "cvxopt"}
-    tol : float
-        The largest violation of the optimality conditions that is accepted.
-    n_jobs : int
-    start : array of shape (n_objects, n_pairs), optional
+    start : array of shape (n_objects, n_problems), optional
         Signed weights to start from. They need not be feasible.
-    max_iter : int, optional
-        The most steps for one pair and one box. By default, enough for any sound problem.
-
-    Raises
-    ------
-    InseparableError
-        If a hard margin has no solution.
+    **options
+        Those of :class:`Solving`.
     """
     codes, path = np.asarray(codes), np.array(Cs, dtype=np.float64)
     weights = np.ones(len(codes)) if weights is None else np.asarray(weights, np.float64)
-    _check(kernel, codes, path, weights, loss, solver, tol)
-    stop = Stopping(float(tol), None if max_iter is None else int(max_iter))
-    pairs = Pairs.of(codes, weights, len(path))
+    _check(kernel, codes, path, weights)
+    scheme, solving = scheme or OneAgainstOne(np.arange(codes.max() + 1)), Solving(**options)
+    batch = Batch.of(scheme.signs(codes, weights > 0), scheme.parts(codes), weights, len(path))
     if start is not None:
-        _seed(pairs, sparse.csc_array(start), len(codes), path[0] if loss == "hinge" else np.inf)
-    Training(pairs, codes, path, loss, solver, stop).run(kernel, n_jobs)
-    results = np.ascontiguousarray(pairs.results.transpose(1, 2, 0))
+        _seed(batch, sparse.csc_array(start), path[0] if loss == "hinge" else np.inf)
+    job = Job(batch, path, loss, solving.solver, Stopping(float(solving.tol), solving.max_iter))
+    try:
+        _run(job, kernel, solving.n_jobs)
+    except Overlap as error:
+        raise InseparableError(
+            f"{scheme.describe(error.args[0])} are inseparable (not separable by this kernel), so "
+            f"a hard margin, ",
+            Option("C", np.inf),
+            ", has no solution. Use a finite C, and look for duplicate objects with different "
+            "labels.",
+        ) from None
+    results = np.ascontiguousarray(batch.results.transpose(1, 2, 0))
     return [
         Machines(
-            pairs.coef(c, len(codes)),
+            batch.coef(c, len(codes)),
             result[INTERCEPT],
             result[OBJECTIVE],
             result[N_ITER].astype(np.int64),
@@ -98,60 +108,31 @@ def train_pairs(
     ]
 
 
-def class_scores(decisions: np.ndarray, n_classes: int) -> np.ndarray:
-    """Turn objects × pairs of decisions into objects × classes of votes.
-
-    Ties are broken by the summed decisions, squeezed into (−⅓, ⅓) so that they never outweigh
-    a vote. This is scikit-learn's ``decision_function_shape="ovr"``.
-    """
-    decisions = np.require(decisions, np.float64, ["C", "W"])
-    if decisions.ndim != 2 or decisions.shape[1] != n_classes * (n_classes - 1) // 2:
-        raise InputError(
-            f"Decisions of shape {decisions.shape} lack one column per pair of {n_classes} classes."
-        )
-    scores = np.zeros((len(decisions), n_classes))
-    _vote(decisions, scores, np.empty(n_classes))
-    return scores
+def _run(job: Job, kernel: Kernel, n_jobs: int | None) -> None:
+    """Solve here, or in parts on the user's cluster."""
+    if len(job.batch) == 1 or dask_client(n_jobs) is None:
+        job.run(kernel, count_workers(n_jobs))
+        return
+    runs = np.array_split(np.arange(len(job.batch)), min(len(job.batch), 64))
+    tasks = [(run[0], replace(job, batch=job.batch.part(run[0], run[-1] + 1))) for run in runs]
+    for (_, part), solved in zip(
+        tasks, map_tasks(_run_remotely, tasks, n_jobs, (kernel,)), strict=True
+    ):
+        part.batch.betas[:], part.batch.results[:] = solved
 
 
-@jit(fastmath={"reassoc"})
-def _vote(decisions: np.ndarray, scores: np.ndarray, sums: np.ndarray) -> None:
-    k = sums.size
-    for row in range(len(decisions)):
-        votes, offset = scores[row], 0
-        for a in range(k):
-            sums[a] = 0.0
-        for a in range(k):
-            against, others, totals = decisions[row, offset:], votes[a + 1 :], sums[a + 1 :]
-            lost, total = 0.0, 0.0
-            for b in range(others.size):
-                wins = 1.0 if against[b] > 0 else 0.0
-                others[b] += wins
-                totals[b] += against[b]
-                lost += wins
-                total += against[b]
-            offset += others.size
-            confidence = sums[a] - total
-            votes[a] = (votes[a] + others.size - lost) + confidence / (3 * (abs(confidence) + 1))
+def _run_remotely(kernel: Kernel, task: tuple[int, Job]) -> tuple[np.ndarray, np.ndarray]:
+    first, job = deepcopy(task)  # what arrives over the network may be read-only
+    try:
+        job.run(kernel, 1)
+    except Overlap as error:
+        raise Overlap(first + error.args[0]) from None
+    return job.batch.betas, job.batch.results
 
 
-def _check(
-    kernel: Kernel,
-    codes: np.ndarray,
-    Cs: np.ndarray,
-    weights: np.ndarray,
-    loss: str,
-    solver: str,
-    tol: float,
-) -> None:
+def _check(kernel: Kernel, codes: np.ndarray, Cs: np.ndarray, weights: np.ndarray) -> None:
     """Refuse what would send the compiled loops out of bounds or round in circles."""
     n = len(codes)
-    if loss not in ("hinge", "squared_sum"):
-        raise InputError(f"loss must be 'hinge' or 'squared_sum', not {loss!r}.")
-    if solver not in ("smo", "cvxopt"):
-        raise InputError(f"solver must be 'smo' or 'cvxopt', not {solver!r}.")
-    if not tol > 0:
-        raise InputError(f"tol must be positive, not {tol}.")
     if Cs.ndim != 1 or not Cs.size or not Cs[0] > 0 or not (Cs[1:] >= Cs[:-1]).all():
         raise InputError(f"The values of C must be positive and ascending, not {Cs}.")
     if len(kernel) != n or (isinstance(kernel, np.ndarray) and kernel.shape != (n, n)):
@@ -164,11 +145,9 @@ def _check(
         raise InputError("All weights are zero. Give some objects a positive weight.")
 
 
-def _seed(pairs: Pairs, start: sparse.csc_array, n: int, C: float) -> None:
-    if start.shape != (n, len(pairs)):
-        raise InputError(f"start must be objects × pairs, {(n, len(pairs))}, not {start.shape}.")
-    columns = np.repeat(np.arange(len(pairs)), np.diff(pairs.bounds))
-    pairs.betas[0] = start[pairs.members, columns]
-    for span in map(pairs.span, range(len(pairs))):
-        box = C * pairs.weights[span]
-        pairs.betas[0, span] = make_feasible(pairs.betas[0, span], pairs.signs[span], box)
+def _seed(batch: Batch, start: sparse.csc_array, C: float) -> None:
+    columns = np.repeat(np.arange(len(batch)), np.diff(batch.bounds))
+    batch.betas[0] = start[batch.members, columns]
+    for span in map(batch.span, range(len(batch))):
+        box = C * batch.weights[span]
+        batch.betas[0, span] = make_feasible(batch.betas[0, span], batch.signs[span], box)

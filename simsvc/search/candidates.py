@@ -1,34 +1,22 @@
 """The recipes that a search tries. No grid here depends on the units of the matrix."""
 
-import copy
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import ParameterGrid
 
-from similarities import Measure
 from simsvc.errors import InputError
-from simsvc.estimators.options import check_options
-from simsvc.kernels.conversions import SPACES
+from simsvc.kernels.conversions import CONVERSIONS, Laplacian
+from simsvc.kernels.pipeline import Family
+from simsvc.kernels.repairs import REPAIRS
 from simsvc.kernels.views import View
 from simsvc.model.recipe import Recipe
 from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.source import Variant
 from simsvc.proximities.symmetry import RULES
 
-# The conversions, each with the values of gamma to try. Of equal candidates, the first wins.
-GAMMAS = {
-    "identity": (1.0,),
-    "laplacian": (1.0, 2.0, 4.0),
-    "gaussian": (1.0, 2.0, 4.0),
-    "centering": (1.0,),
-    "space": (1.0,),
-    "laplacian_space": (2.0,),
-    "gaussian_space": (0.25, 1.0),
-}
-WITH_WIDTH = ("laplacian", "gaussian", "laplacian_space", "gaussian_space")
 RELATIVE_CS = (0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
 
 
@@ -44,7 +32,9 @@ class Grid:
     loss: tuple[str, ...] | None
 
     @classmethod
-    def read(cls, options: Mapping[str, Any]) -> "Grid":
+    def read(
+        cls, options: Mapping[str, Any], check_options: Callable[[dict[str, Any]], None]
+    ) -> "Grid":
         """Take each choice as "auto", one value or a list of values."""
         choices: dict[str, Any] = {}
         for name in cls.__dataclass_fields__:
@@ -62,42 +52,21 @@ class Grid:
         return cls(**choices)
 
 
-@dataclass(frozen=True)
-class Variant:
-    """Which of the user's measures or matrices a channel holds, and with which parameters."""
-
-    source: int
-    parameters: dict[str, Any]
-
-
-def vary(measures: Sequence[Measure], objects: Any) -> tuple[list[Measure], list[Variant]]:
-    """One measure for each combination of the parameters that the user left open."""
-    varied, variants = [], []
-    for source, measure in enumerate(measures):
-        for parameters in ParameterGrid(measure.search_space(objects)):
-            varied.append(
-                copy.deepcopy(measure).set_params(**parameters) if parameters else measure
-            )
-            variants.append(Variant(source, parameters))
-    return varied, variants
-
-
 def candidates(
     grid: Grid, channels: Mapping[int, Channel], variants: Sequence[Variant]
 ) -> list[Recipe]:
     """Every view, crossed with every conversion, width, repair, loss and C."""
     recipes = []
     for view in _views(grid, channels, variants):
-        for conversion in grid.conversion or GAMMAS:
-            gammas = GAMMAS.get(conversion, (1.0,))
-            if conversion in (*WITH_WIDTH, "auto"):
-                gammas = grid.gamma or gammas
-            repairs = grid.repair or ("clip", "flip")
+        for name in grid.conversion or [name for name, c in CONVERSIONS.items() if c.searched]:
+            conversion = CONVERSIONS.get(name, Laplacian)
+            gammas = conversion.gammas and (grid.gamma or conversion.gammas * (name != "auto"))
+            repairs = grid.repair or [name for name, r in REPAIRS.items() if r.searched]
             recipes += [
-                Recipe(view, conversion, gamma, repair, C, loss, relative=grid.C is None)
+                Recipe(Family(view, name, gamma), repair, C, loss, relative=grid.C is None)
                 for gamma, repair, loss, C in itertools.product(
-                    gammas,
-                    repairs[:1] if conversion in SPACES else repairs,
+                    gammas or (1.0,),
+                    repairs[:1] if conversion.psd else repairs,
                     grid.loss or ("hinge", "squared_sum"),
                     grid.C or RELATIVE_CS,
                 )

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from simsvc.errors import InputError
-from simsvc.model.recipe import Workbench
-from simsvc.proximities.cleaning import Block
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.block import Block
 from simsvc.proximities.scan import sample_cells
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -23,9 +23,9 @@ FLOAT32_ABOVE = 600
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """The training part on its own workbench, and the held-out objects' cleaned rows."""
+    """The training part by itself, and the held-out objects' cleaned rows."""
 
-    bench: Workbench
+    training: TrainingSet
     held_out: np.ndarray
     rows: dict[int, Block]
 
@@ -53,20 +53,23 @@ def make_splits(
     return result
 
 
-def make_folds(bench: Workbench, splits: list[Split]) -> Iterator[Fold]:
+def make_folds(training: TrainingSet, splits: list[Split]) -> Iterator[Fold]:
     """Clean each fold's training part by itself, and replay that on its held-out rows."""
-    training, settings = bench.training, bench.settings
+    whole = training.proximities.for_folds()
     gaps = []
-    if training.landmarks is None:
-        # Mirroring and normalizing look at one pair at a time, so they need not be done again.
-        blocks = {k: Block(_in_single_precision(_uncompleted(bench, k))) for k in training.blocks}
-        gaps = [np.isnan(blocks[k].forward) for k in blocks if bench.findings[k].missing_pairs]
-        training = replace(training, blocks=blocks)
-        settings = replace(settings, normalize=False, missing="complete" if gaps else "raise")
-    training = replace(training, kinds={k: c.kind for k, c in bench.channels.items()})
-    rng = np.random.default_rng(settings.seed)
+    if not whole.fixed_columns:
+        whole = replace(whole, blocks={k: _in_single_precision(b) for k, b in whole.blocks.items()})
+        gaps = [
+            np.isnan(b.forward)
+            for b in whole.blocks.values()
+            if whole.cleaning.missing == "complete"
+        ]
+    training = replace(training, proximities=whole)
+    rng = np.random.default_rng(whole.cleaning.seed)
     for train, held_out in splits:
-        train = _subsample(train, training.codes, training.landmarks, rng)
+        train = _subsample(
+            train, training.codes, whole.columns if whole.fixed_columns else None, rng
+        )
         held_out = rng.permutation(held_out)[:MOST_HELD_OUT]
         for gap in gaps:  # an object whose few ratings all fall outside the fold sits it out
             train = train[(~gap[np.ix_(train, train)]).sum(axis=1) > 1]
@@ -74,16 +77,11 @@ def make_folds(bench: Workbench, splits: list[Split]) -> Iterator[Fold]:
         weighted = train if training.weights is None else train[training.weights[train] > 0]
         train = train[np.isin(training.codes[train], training.codes[weighted])]
         part, columns = training.subset(train)
-        if len(part.classes) < 2 or len(columns) < 2 or not len(held_out):
+        if len(part.scheme.classes) < 2 or len(columns) < 2 or not len(held_out):
             continue
-        rows = {}
-        for k, block in training.blocks.items():
-            # A measure gives new objects both directions, but a matrix may well give only one.
-            if training.measures and training.landmarks is None and bench.channels[k].directed:
-                block = Block(block.forward, block.forward.T)
-            rows[k] = block.take(held_out, columns)
-        fold = Workbench(part, replace(settings, max_iter=20_000 + 30 * len(train)))
-        yield Fold(fold, held_out, fold.clean(rows))
+        rows = {k: block.take(held_out, columns) for k, block in whole.blocks.items()}
+        part = replace(part, solving=part.solving._replace(max_iter=20_000 + 30 * len(train)))
+        yield Fold(part, held_out, part.proximities.replay(rows))
 
 
 def _stratified(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> list[Split]:
@@ -95,23 +93,14 @@ def _stratified(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> li
     return [(np.setdiff1d(np.arange(len(codes)), part), part) for part in held_out]
 
 
-def _uncompleted(bench: Workbench, k: int) -> np.ndarray:
-    cleaned = bench.squares[k].forward
-    if not bench.findings[k].missing_pairs:
-        return cleaned
-    blank = np.isnan(bench.training.blocks[k].forward)
-    np.fill_diagonal(blank, False)
-    return np.where(blank & blank.T, np.nan, cleaned)
-
-
-def _in_single_precision(matrix: np.ndarray) -> np.ndarray:
+def _in_single_precision(block: Block) -> Block:
     """Float32 ranks the candidates at a third of the cost, unless it would lose the differences."""
-    if len(matrix) <= FLOAT32_ABOVE:
-        return matrix
+    if len(matrix := block.forward) <= FLOAT32_ABOVE:
+        return block
     sample = matrix[sample_cells(len(matrix))]
     size, spread = np.nanmax(np.abs(sample), initial=0), np.nanstd(sample)
     safe = 1e-10 < size < 1e10 and spread > 0.01 * size
-    return matrix.astype(np.float32, copy=False) if safe else matrix
+    return block.astype(np.float32) if safe else block
 
 
 def _subsample(

@@ -11,6 +11,7 @@ from sklearn.metrics import get_scorer
 
 from simsvc.errors import InputError
 from simsvc.model.calibration import Calibration
+from simsvc.schemes.one_against_one import OneAgainstOne
 
 # A held-out object counts as half a mistake on the boundary, and as none this far inside.
 SOFTNESS = 0.1
@@ -38,7 +39,9 @@ class Outcome:
         low, high = np.minimum(others, codes[:, None]), np.maximum(others, codes[:, None])
         pairs = low * (2 * n_classes - low - 3) // 2 + high - 1  # as numpy.triu_indices counts
         own = decisions[:, np.arange(n)[:, None], pairs] * np.sign(codes[:, None] - others)
-        logits = Calibration().logits(decisions.reshape(-1, n_pairs), n_classes)
+        logits = OneAgainstOne(np.arange(n_classes)).logits(
+            Calibration.slope * decisions.reshape(-1, n_pairs)
+        )
         return list(map(cls, own.min(axis=2), logits.astype(np.float32).reshape(count, n, -1)))
 
     @classmethod

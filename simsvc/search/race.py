@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from similarities.runtime.parallel import map_tasks
-from simsvc.bounds import structural_risks
 from simsvc.errors import InputError
-from simsvc.model.recipe import Recipe, Workbench, grouped
+from simsvc.model.recipe import Recipe, Solved, grouped, solve
+from simsvc.model.training_set import TrainingSet
 from simsvc.schemes.machines import Machines
 from simsvc.search.folds import Fold
 from simsvc.search.judges import Judge, Outcome, Truth
+from simsvc.solvers.sources import among
+from simsvc.theory import enclosing_sphere, vc_dimension, vc_risk_bound
 
 # A candidate this many standard errors behind would get no vote even if it fell no further back.
 HOPELESS = 3.0
@@ -20,7 +22,7 @@ KEPT_DECISIONS = 1 << 20
 
 
 @dataclass
-class Record:
+class Progress:
     """One candidate's way through the folds. ``Cs`` are the values that the solver was given."""
 
     Cs: list[float] = field(default_factory=list)
@@ -49,13 +51,16 @@ class Standings:
 
 
 def race(
-    bench: Workbench, recipes: Sequence[Recipe], folds: Iterable[Fold], n_splits: int, judge: Judge
+    training: TrainingSet,
+    recipes: Sequence[Recipe],
+    folds: Iterable[Fold],
+    n_splits: int,
+    judge: Judge,
 ) -> Standings | None:
     """Cross-validate the recipes. Returns None if no fold could be trained and judged."""
-    training = bench.training
-    k = len(training.classes)
+    k = len(training.scheme.classes)
     keep = max(KEPT_DECISIONS // (k * (k - 1) // 2 * max(n_splits, 1)), 1)
-    records = {recipe: Record() for recipe in recipes}
+    records = {recipe: Progress() for recipe in recipes}
     running, lags = list(recipes), np.zeros(len(recipes))
     held_out: list[np.ndarray] = []
 
@@ -63,7 +68,9 @@ def race(
         rows = np.concatenate(parts)
         weights = None if training.weights is None else training.weights[rows]
         weights = weights if weights is not None and weights.any() else None
-        return Truth(training.classes, training.codes[rows], weights, len(rows) / len(set(rows)))
+        return Truth(
+            training.scheme.classes, training.codes[rows], weights, len(rows) / len(set(rows))
+        )
 
     def judged() -> np.ndarray:
         return judge.lags([Outcome.joined(records[r].outcomes) for r in running], truth(held_out))
@@ -71,10 +78,10 @@ def race(
     judged_at = 0
     for fold in folds:
         held_out.append(fold.held_out)
-        fold.bench.fit_views({recipe.view for recipe in running})
+        _fit_views(fold.training, running)
         families = grouped(running, lambda recipe: recipe.family)
         shared = fold, training.codes[fold.held_out], k, keep
-        for results in map_tasks(_try_family, families, bench.settings.n_jobs, shared):
+        for results in map_tasks(_try_family, families, training.solving.n_jobs, shared):
             for recipe, C, outcome, decisions in results:
                 records[recipe].Cs.append(C)
                 records[recipe].outcomes.append(outcome)
@@ -110,12 +117,12 @@ def race(
     )
 
 
-def minimize_risk(bench: Workbench, recipes: Sequence[Recipe]) -> Standings:
+def minimize_risk(training: TrainingSet, recipes: Sequence[Recipe]) -> Standings:
     """Rank the recipes by their VC risk bound on the training set, without any folds."""
-    bench.fit_views({recipe.view for recipe in recipes})
+    _fit_views(training, recipes)
     families = grouped(recipes, lambda recipe: recipe.family)
     found: dict[Recipe, tuple[float, float]] = {}
-    for results in map_tasks(_bound_family, families, bench.settings.n_jobs, (bench,)):
+    for results in map_tasks(_bound_family, families, training.solving.n_jobs, (training,)):
         found |= results
     risks, Cs = np.array([found[recipe] for recipe in recipes]).T
     n = len(recipes)
@@ -127,11 +134,11 @@ def _try_family(
 ) -> list[tuple[Recipe, float, Outcome, np.ndarray]]:
     results: list[tuple[Recipe, float, Outcome, np.ndarray]] = []
     converted = None
-    present = fold.bench.training.classes
-    for trained in fold.bench.train(family):
+    present = fold.training.scheme.classes
+    for trained in solve(fold.training, family):
         if converted is None:
-            converted = trained.conversion.apply(trained.view.apply(fold.rows, fold.bench.channels))
-        rows = trained.repair.apply(converted).astype(float, order="F")
+            converted = trained.converted.rows(fold.rows)
+        rows = trained.repaired.replay.apply(converted).astype(float, order="F")
         decisions = np.array(
             [_over_all_pairs(_decide(rows, m), present, n_classes) for m in trained.machines]
         )
@@ -147,10 +154,12 @@ def _decide(rows: np.ndarray, machines: Machines) -> np.ndarray:
     return rows @ (machines.coef.toarray() if few else machines.coef) + machines.intercept
 
 
-def _bound_family(bench: Workbench, family: Sequence[Recipe]) -> dict[Recipe, tuple[float, float]]:
+def _bound_family(
+    training: TrainingSet, family: Sequence[Recipe]
+) -> dict[Recipe, tuple[float, float]]:
     found: dict[Recipe, tuple[float, float]] = {}
-    for trained in bench.train(family):
-        risks = structural_risks(trained, bench.training.codes, bench.settings.tol)
+    for trained in solve(training, family):
+        risks = _risks(trained, training)
         found.update(zip(trained.recipes, zip(risks, trained.Cs, strict=True), strict=True))
     return found
 
@@ -169,3 +178,32 @@ def _spread(outcomes: Sequence[Outcome], truths: Sequence[Truth]) -> float:
     """The standard deviation of the accuracy between folds."""
     pairs = zip(outcomes, truths, strict=False)
     return float(np.std([np.mean(o.logits.argmax(axis=1) == t.codes) for o, t in pairs]))
+
+
+def _fit_views(training: TrainingSet, recipes: Sequence[Recipe]) -> None:
+    for recipe in recipes:
+        training.pipeline.fitted(recipe.family.view)
+
+
+def _risks(solved: Solved, training: TrainingSet) -> np.ndarray:
+    """The VC risk bound for each C, averaged over the problems.
+
+    The sphere around all objects serves every problem.
+    """
+    kernel = among(solved.repaired.kernel, np.arange(len(training))).astype(float)
+    diameter = enclosing_sphere(kernel, tol=0.01).diameter
+    signs = training.scheme.signs(training.codes, np.ones(len(training), dtype=bool)).toarray()
+    sizes = np.count_nonzero(signs, axis=0)
+    risks = []
+    for machines in solved.machines:
+        outputs = (machines.coef.T @ kernel).T
+        norms = np.sqrt(np.maximum((machines.coef.toarray() * outputs).sum(axis=0), 1e-300))
+        inside = ((outputs + machines.intercept) * signs < 1 - 10 * training.solving.tol) & (
+            signs != 0
+        )
+        each = [
+            vc_risk_bound(errors / m, vc_dimension(diameter, 2 / norm, m - 1), m)
+            for errors, norm, m in zip(inside.sum(axis=0), norms, sizes, strict=True)
+        ]
+        risks.append(np.mean(each))
+    return np.array(risks)

@@ -8,24 +8,40 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from similarities.names import as_measure
+from simsvc.kernels.conversions import CONVERSIONS, Laplacian
+from simsvc.model.model import Model
 from simsvc.model.recipe import Recipe
-from simsvc.search.candidates import WITH_WIDTH, Variant
+from simsvc.proximities.source import Variant
 from simsvc.search.race import Standings
-
-# A vote below this share of the largest is not worth training.
-LEAST_VOTE = 0.02
+from simsvc.search.run import Found
 
 
-def cast_votes(lags: np.ndarray, combine: bool) -> np.ndarray:
-    """Weights exp(−1.5 · lag) that sum to one, or all the weight on the first of the best."""
-    votes = np.exp(-1.5 * lags) if combine else 1.0 * (np.arange(len(lags)) == lags.argmin())
-    votes[votes < LEAST_VOTE] = 0
-    return votes / votes.sum()
+class Results:
+    """What a search reports about itself."""
+
+    def __init__(self, found: Found, model: Model, scoring: Any) -> None:
+        self.model, self.best = model, int(found.votes.argmax())
+        self.scoring = scoring if isinstance(scoring, str) else "score" if scoring else "accuracy"
+        Cs, variants = found.standings.Cs.copy(), model.source.variants
+        Cs[self.best] = model.recipes[0].absolute_C
+        params = [parameters(*pair, variants) for pair in zip(found.recipes, Cs, strict=True)]
+        self.table = results_table(params, found.recipes, found.standings, found.votes)
+        self.measure_weights = measure_weights(model.recipes, variants)
+
+    def summary(self) -> str:
+        given = self.model.source.given
+        names = [f"matrix {k}" for k in range(len(self.measure_weights))]
+        if isinstance(given, list | tuple):
+            names = [f"measure {k}: {as_measure(m)!r}" for k, m in enumerate(given)]
+        weights = dict(zip(names, self.measure_weights, strict=True))
+        directed = any(channel.directed for channel in self.model.channels.values())
+        return summarize(self.table, self.best, weights, directed=directed, scoring=self.scoring)
 
 
 def parameters(recipe: Recipe, C: float, variants: Sequence[Variant]) -> dict[str, Any]:
     """A candidate in the terms of SimilaritySVC; with several measures, also which it takes."""
-    view = recipe.view
+    view = recipe.family.view
     chosen: dict[str, Any] = {}
     if variants[-1].source > 0:
         mix = "learned mix" if view.learn else "even mix"
@@ -34,8 +50,8 @@ def parameters(recipe: Recipe, C: float, variants: Sequence[Variant]) -> dict[st
         chosen |= {f"measure__{k}": v for k, v in variants[view.channels[0]].parameters.items()}
     return chosen | {
         "symmetrize": view.rule,
-        "conversion": recipe.conversion,
-        "gamma": recipe.gamma,
+        "conversion": recipe.family.conversion,
+        "gamma": recipe.family.gamma,
         "repair": recipe.repair,
         "C": float(C),
         "loss": recipe.loss,
@@ -66,7 +82,7 @@ def measure_weights(recipes: Sequence[Recipe], variants: Sequence[Variant]) -> n
     """Each measure's share of the model: its share of each view, times that view's votes."""
     weights = np.zeros(variants[-1].source + 1)
     for recipe in recipes:
-        for k, share in zip(recipe.view.channels, recipe.view.shares, strict=True):
+        for k, share in zip(recipe.family.view.channels, recipe.family.view.shares, strict=True):
             weights[variants[k].source] += recipe.vote * share
     return weights
 
@@ -111,9 +127,9 @@ def summarize(
 def _in_words(chosen: Mapping[str, Any], directed: bool) -> str:
     conversion = chosen["conversion"]
     words = [f"the {conversion} conversion"]
-    if conversion in WITH_WIDTH:
+    if CONVERSIONS.get(conversion, Laplacian).gammas:
         words[0] += f" with gamma {chosen['gamma']:g}"
-    if "space" not in conversion:
+    if not CONVERSIONS.get(conversion, Laplacian).psd:
         words.append(f"repair {chosen['repair']}")
     if directed:
         words.append(f"symmetrized by the {chosen['symmetrize']}")

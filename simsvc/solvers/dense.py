@@ -8,7 +8,7 @@ import numpy as np
 
 from similarities.runtime.parallel import check_cancelled
 from simsvc.solvers import smo
-from simsvc.solvers.batch import Pairs
+from simsvc.solvers.batch import Batch
 from simsvc.solvers.polish import polish
 from simsvc.solvers.problem import Solution, Stopping
 from simsvc.solvers.products import read_only
@@ -29,20 +29,20 @@ def _patience(sizes: np.ndarray) -> np.ndarray:
     return np.minimum(3000 + 30 * sizes, _ENTRIES_PER_CALL // (sizes + 1))
 
 
-def batches(pairs: Pairs, n_Cs: int, workers: int) -> list[range]:
-    """Split the pairs into runs that are short enough for Ctrl-C and for an even load."""
-    sizes = np.diff(pairs.bounds)
+def runs(batch: Batch, n_Cs: int, workers: int) -> list[range]:
+    """Split the problems into runs that are short enough for Ctrl-C and for an even load."""
+    sizes = np.diff(batch.bounds)
     cost = np.cumsum(_patience(sizes) * (sizes + 1.0) * n_Cs)
     count = max(cost[-1] / (4 * _ENTRIES_PER_CALL), 1 if workers == 1 else 5 * workers)
     cuts = np.flatnonzero(np.diff(np.ceil(cost / cost[-1] * np.ceil(count)))) + 1
-    return [range(a, b) for a, b in zip([0, *cuts], [*cuts, len(pairs)], strict=True)]
+    return [range(a, b) for a, b in zip([0, *cuts], [*cuts, len(batch)], strict=True)]
 
 
-def solve_batch(
-    K: np.ndarray, pairs: Pairs, Cs: np.ndarray, stop: Stopping, assisted: bool, batch: range
+def solve_run(
+    K: np.ndarray, batch: Batch, Cs: np.ndarray, stop: Stopping, assisted: bool, run: range
 ) -> None:
-    """Solve the usual soft margin for a run of pairs, as far as plain SMO gets them quickly."""
-    bounds = pairs.bounds[batch.start : batch.stop + 1]
+    """Solve the usual soft margin for a run of problems, as far as plain SMO gets them quickly."""
+    bounds = batch.bounds[run.start : run.stop + 1]
     sizes = np.diff(bounds)
     largest = int(sizes.max())
     cap = stop.cap(largest)
@@ -51,9 +51,9 @@ def solve_batch(
         smo.solve_paths(
             K,
             bounds,
-            pairs.members,
-            pairs.signs,
-            pairs.weights,
+            batch.members,
+            batch.signs,
+            batch.weights,
             Cs,
             stop.tol,
             np.minimum(_patience(sizes), cap),
@@ -61,8 +61,8 @@ def solve_batch(
             np.empty(0),
             False,
             *room,
-            pairs.betas,
-            pairs.results[batch.start : batch.stop],
+            batch.betas,
+            batch.results[run.start : run.stop],
         )
 
 
@@ -77,7 +77,7 @@ def _second_thread(K: np.ndarray, work: smo.Workspace, stores: smo.Stores) -> It
     thread.join()
 
 
-class DensePair:
+class DenseProblem:
     """One problem on a dense kernel: bursts of SMO with Newton steps in between."""
 
     def __init__(self, K: np.ndarray, members: np.ndarray, y: np.ndarray, stop: Stopping) -> None:

@@ -8,11 +8,11 @@ from simsvc.errors import InputError
 from simsvc.solvers.newton import approach
 from simsvc.solvers.problem import Solution, Stopping
 from simsvc.solvers.products import dot_rows, sum_rows
-from simsvc.solvers.working_set import WorkingSetPair
+from simsvc.solvers.working_set import WorkingSetProblem
 
 
-class FeaturesPair(WorkingSetPair):
-    """Two classes of the kernel FFᵀ."""
+class FeaturesProblem(WorkingSetProblem):
+    """A problem on the kernel FFᵀ."""
 
     def __init__(
         self, F: np.ndarray, n_jobs: int, members: np.ndarray, y: np.ndarray, stop: Stopping

@@ -6,21 +6,21 @@ import numpy as np
 from scipy.optimize import brentq
 
 from simsvc.solvers import smo
-from simsvc.solvers.problem import InseparableError, Pair, Solution, make_feasible
+from simsvc.solvers.problem import Overlap, Problem, Solution, make_feasible
 
 
 class Path:
-    """Solves one pair for one C after another, each from the solution before it."""
+    """Solves one problem for one C after another, each from the solution before it."""
 
-    def __init__(self, pair: Pair, weights: np.ndarray, start: np.ndarray) -> None:
-        self.pair, self.weights, self.start = pair, weights, start
+    def __init__(self, problem: Problem, weights: np.ndarray, start: np.ndarray) -> None:
+        self.problem, self.weights, self.start = problem, weights, start
         self.last: Solution | None = None
         self.width = 0.0  # the box of the last solution, for an object of weight 1
         self.n_iter = 0
 
     def solve(self, C: float, loss: str) -> Solution:
         self.n_iter = 0
-        if len(np.unique(self.pair.y)) < 2:
+        if len(np.unique(self.problem.y)) < 2:
             solution = self._boxed(1.0)
         elif np.isinf(C):
             solution = self._hard()
@@ -31,15 +31,17 @@ class Path:
     def _boxed(self, width: float) -> Solution:
         """The usual soft margin."""
         if self.last is None:
-            beta = make_feasible(self.start, self.pair.y, width * self.weights)
-            gradient = self.pair.gradient(beta)
+            beta = make_feasible(self.start, self.problem.y, width * self.weights)
+            gradient = self.problem.gradient(beta)
         elif self.last.converged and width >= self.width and not self._bounded(self.last).any():
             self.width = width
             return self.last
         else:
             beta, gradient = self.last.beta.copy(), self.last.gradient.copy()
-            smo.rescale(self.pair.y, self.width * self.weights, self.weights, width, beta, gradient)
-        self.last, self.width = self.pair.solve(width * self.weights, beta, gradient), width
+            smo.rescale(
+                self.problem.y, self.width * self.weights, self.weights, width, beta, gradient
+            )
+        self.last, self.width = self.problem.solve(width * self.weights, beta, gradient), width
         self.n_iter += self.last.n_iter
         return self.last
 
@@ -48,19 +50,19 @@ class Path:
 
     def _natural_width(self) -> float:
         """The current box, or else one at which a single α moves the decision by about 1."""
-        return self.width or 1 / ((self.pair.scale()[0] or 1.0) * float(self.weights.max()))
+        return self.width or 1 / ((self.problem.scale()[0] or 1.0) * float(self.weights.max()))
 
     def _hard(self) -> Solution:
         """Widen the box until no α touches it, or until the classes prove to overlap."""
-        y, width = self.pair.y, self._natural_width()
-        size, precision = self.pair.scale()
+        y, width = self.problem.y, self._natural_width()
+        size, precision = self.problem.scale()
         resolution = size * max(precision, 1e-12)
         while True:
             solution = self._boxed(width)
             total, norm = y @ solution.beta, solution.beta @ (y - solution.gradient)
             # Any feasible α marks a point in each class's convex hull, 2|w|/Σα apart.
             if total > 0 and not 4 * norm / total**2 > resolution:
-                raise InseparableError
+                raise Overlap
             if not self._bounded(solution).any():
                 return solution
             width *= 10
@@ -73,7 +75,7 @@ class Path:
             if log_width not in tried:
                 delta = float(np.exp(log_width))
                 solution = self._boxed(delta)
-                slack = np.maximum(self.pair.y * (solution.gradient - solution.intercept), 0)
+                slack = np.maximum(self.problem.y * (solution.gradient - solution.intercept), 0)
                 wanted = C * float((self.weights * slack) @ self._bounded(solution))
                 tried[log_width] = (wanted - delta) / (wanted + delta), solution
             return tried[log_width][0]
@@ -84,6 +86,6 @@ class Path:
             near += stride
             if abs(near) > 300:  # an indefinite kernel can gain more than δ²/2C for ever
                 return replace(tried[near][1], converged=False)
-        root = brentq(excess, near, near + stride, xtol=0.01 * self.pair.stop.tol, disp=False)
+        root = brentq(excess, near, near + stride, xtol=0.01 * self.problem.stop.tol, disp=False)
         solution = tried[root][1]
         return replace(solution, objective=solution.objective - np.exp(2 * root) / (2 * C))

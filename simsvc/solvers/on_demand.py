@@ -1,4 +1,4 @@
-"""Training from `Rows`: kernel entries fetched in batches and cached for all class pairs."""
+"""Training from `Rows`: kernel entries fetched in batches and cached for all problems."""
 
 from threading import Lock
 
@@ -8,16 +8,16 @@ from similarities.runtime.parallel import check_cancelled, map_threads
 from simsvc.errors import InputError
 from simsvc.solvers.problem import Stopping
 from simsvc.solvers.products import sum_rows
-from simsvc.solvers.sources import Rows
-from simsvc.solvers.working_set import WorkingSetPair
+from simsvc.solvers.sources import Rows, fetch
+from simsvc.solvers.working_set import WorkingSetProblem
 
 _ENTRIES_PER_FETCH = 1 << 22
 
 
-class ClassCache:
-    """The recently used kernel rows, each cut down to the columns of one class.
+class PartCache:
+    """The recently used kernel rows, each cut down to the columns of one part.
 
-    Every pair that contains the class reads from here, so no part of a row is computed twice
+    Every problem that contains the part reads from here, so no part of a row is computed twice
     while it stays in the cache.
     """
 
@@ -60,45 +60,34 @@ class ClassCache:
         self._rows[slots] = rows[: len(slots)]
 
 
-def fetch(source: Rows, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """One block of the kernel, in a form that the compiled loops can trust."""
-    block = np.asarray(source.block(rows, columns))
-    if block.shape != (len(rows), len(columns)):
-        raise InputError(
-            f"A kernel block of {len(rows)} × {len(columns)} was requested, but one of shape "
-            f"{block.shape} came back. Return one row per row index."
-        )
-    return np.ascontiguousarray(block, np.float32 if block.dtype == np.float32 else np.float64)
-
-
 class RowCache:
-    """Divides the budget between the classes' caches and the working sets."""
+    """Divides the budget between the parts' caches and the working sets."""
 
-    def __init__(self, source: Rows, codes: np.ndarray, used: np.ndarray, workers: int) -> None:
-        self.source, self.codes = source, codes
+    def __init__(self, source: Rows, parts: np.ndarray, used: np.ndarray, workers: int) -> None:
+        self.source, self.parts = source, parts
         self.dtype = fetch(source, used[:1], used[:1]).dtype
         # A quarter of the budget for working sets, each of which is held twice while it changes.
         entries = source.budget / (8 * workers * self.dtype.itemsize)
         self.capacity = int(np.clip(np.sqrt(entries), 256, 3072))
         blocks = 2 * workers * self.capacity**2 * self.dtype.itemsize
         rest = max(source.budget - blocks, 0.75 * source.budget)
-        classes = [used[codes[used] == code] for code in range(codes.max() + 1)]
-        self.classes = [
-            ClassCache(source, columns, int(rest * len(columns) / len(used)), self.dtype)
-            for columns in classes
+        members = [used[parts[used] == part] for part in range(parts.max() + 1)]
+        self.caches = [
+            PartCache(source, columns, int(rest * len(columns) / len(used)), self.dtype)
+            for columns in members
         ]
 
 
-class RowsPair(WorkingSetPair):
-    """Two classes of a `Rows` kernel."""
+class RowsProblem(WorkingSetProblem):
+    """A problem on a `Rows` kernel."""
 
     def __init__(
         self, cache: RowCache, n_jobs: int, members: np.ndarray, y: np.ndarray, stop: Stopping
     ) -> None:
         super().__init__(members.astype(np.intp), y, stop, cache.capacity)
         self.cache, self.n_jobs = cache, n_jobs
-        codes = cache.codes[members]
-        self._sides = [(cache.classes[code], codes == code) for code in np.unique(codes)]
+        parts = cache.parts[members]
+        self._sides = [(cache.caches[part], parts == part) for part in np.unique(parts)]
 
     def scale(self) -> tuple[float, float]:
         diagonal = np.asarray(self.cache.source.diagonal)[self.members]
@@ -110,7 +99,7 @@ class RowsPair(WorkingSetPair):
     def product(self, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
         result = np.empty(len(self.y))
 
-        def fill(side: tuple[ClassCache, np.ndarray]) -> None:
+        def fill(side: tuple[PartCache, np.ndarray]) -> None:
             result[side[1]] = side[0].combine(self.members[columns], values)
 
         map_threads(fill, self._sides, self.n_jobs)

@@ -54,8 +54,8 @@ class Solution:
         return cls(beta, gradient, intercept, objective, n_iter, converged)
 
 
-class Pair(Protocol):
-    """The objects of two classes, able to solve their problem for any finite box."""
+class Problem(Protocol):
+    """The objects of one problem, able to solve it for any finite box."""
 
     y: np.ndarray
     stop: Stopping
@@ -70,18 +70,8 @@ class Pair(Protocol):
         """Solve from a feasible `beta` and its gradient; both are overwritten."""
 
 
-class InseparableError(ValueError):
-    """A hard margin was asked of two classes that overlap; `pair` holds their codes."""
-
-    def __init__(self, pair: tuple[int, int] = (0, 1)) -> None:
-        super().__init__(pair)
-        self.pair = pair
-
-    def __str__(self) -> str:
-        return (
-            f"Classes {self.pair[0]} and {self.pair[1]} are not separable with this kernel (or it "
-            "is indefinite), so the hard margin C=inf has no solution. Choose a finite C."
-        )
+class Overlap(Exception):
+    """A hard margin was asked of two sides that overlap. Its argument is the problem's number."""
 
 
 def movable(y: np.ndarray, box: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from simsvc.errors import InputError
-from simsvc.solvers.problem import InseparableError, Solution, Stopping
+from simsvc.errors import InputError, Option
+from simsvc.solvers.problem import Overlap, Solution, Stopping
 
 _MOST_OBJECTS = 5000
 
@@ -14,8 +14,10 @@ def check_size(n: int) -> None:
     """Refuse a pair whose programme would take gigabytes and many minutes."""
     if n > _MOST_OBJECTS:
         raise InputError(
-            f"solver='cvxopt' takes at most {_MOST_OBJECTS:,} objects in a pair of classes, and "
-            f"here are {n:,}. Use solver='smo', which finds the same solution."
+            Option("solver", "cvxopt"),
+            f" takes at most {_MOST_OBJECTS:,} objects in a problem, and here are {n:,}. Use ",
+            Option("solver", "smo"),
+            ", which finds the same solution.",
         )
 
 
@@ -35,7 +37,9 @@ def solve_literally(
     if lowest < -n * precision:
         raise InputError(
             f"The kernel is indefinite (eigenvalue {lowest:.3g}), and cvxopt solves only convex "
-            "problems. Repair the kernel, or use solver='smo'."
+            "problems. Repair the kernel, or use ",
+            Option("solver", "smo"),
+            ".",
         )
     centred[np.diag_indices(n)] -= min(lowest, 0.0)
     unit = min(1 / (float(centred.diagonal().max()) or 1.0), C * float(weights.max()))
@@ -99,7 +103,7 @@ def _require_separable(D: np.ndarray, y: np.ndarray, resolution: float, stop: St
         D, np.zeros(n), -np.eye(n), np.zeros(n), np.array([y > 0, y < 0]), [1, 1], stop
     )
     if x @ D @ x <= 4 * resolution:
-        raise InseparableError
+        raise Overlap
 
 
 def _onto_bounds(alpha: np.ndarray, box: np.ndarray, y: np.ndarray) -> np.ndarray:

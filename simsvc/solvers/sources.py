@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from simsvc.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +46,33 @@ class Rows:
 
 
 Kernel = np.ndarray | Features | Rows
+
+
+def variance(kernel: Any) -> float:
+    """The mean squared distance of the objects from their mean, in the kernel's space."""
+    if isinstance(kernel, Features):
+        value = kernel.F[:: max(len(kernel) // 5000, 1)].var(axis=0, dtype=float).sum()
+    else:
+        value = kernel.diagonal().mean(dtype=float) - kernel.mean(dtype=float)
+    return abs(float(value)) or 1.0
+
+
+def among(kernel: Kernel, objects: np.ndarray) -> np.ndarray:
+    """The kernel of these objects, as an array."""
+    if isinstance(kernel, Rows):
+        return fetch(kernel, objects, objects)
+    if isinstance(kernel, Features):
+        features = kernel.F[objects].astype(np.float64, copy=False)
+        return features @ features.T
+    return kernel[np.ix_(objects, objects)]
+
+
+def fetch(source: Rows, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """One block of the kernel, in a form that the compiled loops can trust."""
+    block = np.asarray(source.block(rows, columns))
+    if block.shape != (len(rows), len(columns)):
+        raise InputError(
+            f"A kernel block of {len(rows)} × {len(columns)} was requested, but one of shape "
+            f"{block.shape} came back. Return one row per row index."
+        )
+    return np.ascontiguousarray(block, np.float32 if block.dtype == np.float32 else np.float64)

@@ -9,7 +9,7 @@ from simsvc.solvers import dense
 from simsvc.solvers.problem import Solution, Stopping, movable
 
 
-class WorkingSetPair(ABC):
+class WorkingSetProblem(ABC):
     """Solves a few objects at a time, but keeps the gradient of all of them up to date.
 
     An object that leaves the working set keeps its weight and returns whenever it violates the
@@ -27,7 +27,7 @@ class WorkingSetPair(ABC):
 
     @abstractmethod
     def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """K[rows, columns], by position in the pair. `columns` ends with `rows`."""
+        """K[rows, columns], by position in the problem. `columns` ends with `rows`."""
 
     @abstractmethod
     def product(self, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -58,9 +58,9 @@ class WorkingSetPair(ABC):
             working = self._choose(up, down)
             inner = Stopping(max(0.7 * tol, 0.05 * gap), min(cap - done, 500 * len(working)))
             everyone = np.arange(len(working), dtype=np.uint32)
-            part = dense.DensePair(dense.readable(self._block), everyone, y[working], inner).solve(
-                box[working], beta[working], g[working]
-            )
+            part = dense.DenseProblem(
+                dense.readable(self._block), everyone, y[working], inner
+            ).solve(box[working], beta[working], g[working])
             change = part.beta - beta[working]
             if not change.any():  # the steps are lost in rounding
                 return Solution.at(y, box, beta, g, done, False)

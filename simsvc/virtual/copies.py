@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from similarities.engine import Blocks, diagonal
 from similarities.matrix import Ids
 from similarities.objects import object_array
-from similarities.runtime.parallel import map_threads
-from simsvc.errors import InputError
+from simsvc.errors import InputError, TooLargeError
 from simsvc.invariances.images import Rotation, Scale, Shear, Shift, as_type
-from simsvc.model.recipe import Settings
-from simsvc.model.training_set import TrainingSet, allows_gaps
-from simsvc.proximities.cleaning import Block
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.pick import pick
 
 Transforms = Mapping[str, Callable[[Any], Any]]
 # Joins the names of the transforms that made a copy of a copy.
@@ -59,69 +57,19 @@ def make_copies(
 
 def enlarge(
     training: TrainingSet, kept: np.ndarray, sources: np.ndarray, copies: np.ndarray
-) -> tuple[TrainingSet, dict[int, Block]]:
-    """The ``kept`` objects and then the copies, without proximities; and those of the former."""
-    part, _ = training.subset(kept)
+) -> TrainingSet:
+    """The training set of the ``kept`` objects and then the copies, which have these sources."""
+    part, _ = training.proximities.subset(kept)
     assert part.objects is not None
-    objects = _join(part.objects, copies)
-    origins = np.concatenate([kept, sources])
-    enlarged = replace(
-        part,
-        blocks={},
-        classes=training.classes,
-        codes=training.codes[origins],
-        weights=None if training.weights is None else training.weights[origins],
-        ids=_ids(training, origins, len(kept), objects),
-        objects=objects,
-    )
-    return enlarged, part.blocks
-
-
-def complete(training: TrainingSet, known: Mapping[int, Block], settings: Settings) -> TrainingSet:
-    """Evaluate the pairs that involve a copy. ``known`` is empty after training on demand."""
-    objects, blocks = training.objects, {}
-    assert objects is not None
-    for k, measure in training.measures.items():
-        gaps = allows_gaps(measure, settings.missing == "complete")
-        if training.landmarks is None:
-            pairs = Blocks(measure, objects, None, settings.n_jobs, gaps, progress=True)
-            blocks[k] = _grow_square(known[k], pairs) if known else Block(pairs())
-        else:
-            copies, columns = objects[len(known[k].forward) :], objects[training.landmarks]
-            pairs = Blocks(measure, copies, columns, settings.n_jobs, gaps, progress=True)
-            blocks[k] = _add_rows(known[k], pairs, copies)
-    return replace(training, blocks=blocks)
-
-
-def _grow_square(known: Block, pairs: Blocks) -> Block:
-    old, new = np.s_[: len(known.forward)], np.s_[len(known.forward) :]
-    values = np.empty(pairs.shape, known.forward.dtype)
-    values[old, old] = known.forward
-
-    def mirror(start: int) -> None:
-        strip = slice(start, min(start + 256, len(known.forward)))
-        values[new, strip] = values[strip, new].T
-
-    if len(known.forward) < len(values):
-        pairs(old, new, out=values[old, new])
-        pairs(new, new, out=values[new, new])
-        if pairs.measure.symmetric:
-            map_threads(mirror, range(0, len(known.forward), 256), pairs.n_jobs)
-        else:
-            pairs(new, old, out=values[new, old])
-    return Block(values)
-
-
-def _add_rows(known: Block, pairs: Blocks, copies: np.ndarray) -> Block:
-    forward, reverse, own = known
-    if not len(copies):
-        return known
-    if not pairs.measure.symmetric:
-        before = forward if reverse is None else reverse  # None where the directions agreed
-        reverse = np.concatenate([before, pairs.reverse()], dtype=forward.dtype)
-    if own is not None:
-        own = np.concatenate([own, diagonal(pairs.measure, copies, pairs.n_jobs)], dtype=own.dtype)
-    return Block(np.concatenate([forward, pairs()], dtype=forward.dtype), reverse, own)
+    objects, origins = _join(part.objects, copies), np.concatenate([kept, sources])
+    ids = _ids(training.proximities, origins, len(kept), objects)
+    try:
+        # Most copies of support vectors become support vectors, so all their rows are needed.
+        whole = pick(part.extended(objects, ids, training.codes[origins]), few_support=False)
+    except TooLargeError as error:
+        raise TooLargeError("The copies are too many; use fewer transforms. ", error) from None
+    weights = None if training.weights is None else training.weights[origins]
+    return replace(training, proximities=whole, weights=weights)
 
 
 def _like(made: Any, original: Any, *, stacked: bool) -> Any:
@@ -158,12 +106,12 @@ def _join(originals: np.ndarray, copies: np.ndarray) -> np.ndarray:
 
 
 def _ids(
-    training: TrainingSet, origins: np.ndarray, n_kept: int, objects: np.ndarray
+    training: Proximities, origins: np.ndarray, n_kept: int, objects: np.ndarray
 ) -> Ids | None:
     """A copy of ``a`` is ``a~1``, ``a~2``, …, unless the objects are IDs themselves."""
     if training.ids is None:
         return None
-    if any(measure.on_ids for measure in training.measures.values()):
+    if any(measure.on_ids for measure in training.source.measures.values()):
         names = tuple(map(str, objects.ravel()))
         return names if len(set(names)) == len(names) else None
     ids = [training.ids[i] for i in origins[:n_kept]]

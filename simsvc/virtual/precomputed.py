@@ -9,17 +9,19 @@ import numpy as np
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
 from simsvc.errors import InputError
 from simsvc.model.training_set import TrainingSet
-from simsvc.proximities.layout import layers
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.matrices import layers
 
 PROBE = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Roster:
+class Originals:
     """What a later round must know of the objects that a model was trained on.
 
     Attributes
     ----------
+    columns : the objects that headed the columns
     needed : the objects that the next matrix must hold
     probed, probe : a few of those, and their raw proximities in the matrix ``channel``
     """
@@ -27,19 +29,20 @@ class Roster:
     ids: Ids | None
     codes: np.ndarray
     weights: np.ndarray | None
-    landmarks: np.ndarray | None
+    columns: np.ndarray
     needed: np.ndarray
     channel: int
     probed: np.ndarray
     probe: np.ndarray
 
     @classmethod
-    def of(cls, training: TrainingSet, needed: np.ndarray) -> "Roster":
-        channel = min(training.blocks)
-        columns = np.flatnonzero(np.isin(training.columns, needed))[:PROBE]
-        probed = training.columns[columns]
-        probe = training.blocks[channel].forward[np.ix_(probed, columns)]
-        known = training.ids, training.codes, training.weights, training.landmarks
+    def of(cls, training: TrainingSet, needed: np.ndarray) -> "Originals":
+        held = training.proximities
+        channel = min(held.blocks)
+        columns = np.flatnonzero(np.isin(held.columns, needed))[:PROBE]
+        probed = held.columns[columns]
+        probe = held.blocks[channel].take(probed, columns).forward
+        known = held.ids, training.codes, training.weights, held.columns
         return cls(*known, needed, channel, probed, probe)
 
     @property
@@ -70,15 +73,15 @@ class Roster:
         place[origins[~is_copy]] = np.flatnonzero(~is_copy)
         return place[objects]
 
-    def check_values(self, training: TrainingSet, rows: np.ndarray) -> None:
+    def check_values(self, new: Proximities, rows: np.ndarray) -> None:
         """Refuse a matrix in which the ``probed`` objects, at ``rows``, have other values."""
-        order = np.argsort(training.columns)
-        columns = order[np.searchsorted(training.columns, rows, sorter=order)]
-        given = training.blocks[self.channel].forward[np.ix_(rows, columns)]
+        order = np.argsort(new.columns)
+        columns = order[np.searchsorted(new.columns, rows, sorter=order)]
+        given = new.blocks[self.channel].take(rows, columns).forward
         # Either direction may be blank or zero in a triangular matrix.
-        old, new = (np.fmax(abs(values), abs(values.T)) for values in (self.probe, given))
-        cells = np.triu(np.isfinite(old + new), 1)
-        gaps = np.where(cells, abs(old - new), 0)
+        old, now = (np.fmax(abs(values), abs(values.T)) for values in (self.probe, given))
+        cells = np.triu(np.isfinite(old + now), 1)
+        gaps = np.where(cells, abs(old - now), 0)
         if cells.any() and gaps[cells].mean() > 0.5 * old[cells].std() + 0.01 * old[cells].mean():
             i, j = np.unravel_index(gaps.argmax(), gaps.shape)
             a, b = (self.names[self.probed[index]] for index in (i, j))

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from similarities.matrix import Ids, some
-from simsvc.errors import InputError
-from simsvc.model.recipe import chunks
+from simsvc.errors import InputError, Option
+from simsvc.proximities.block import chunks
 from simsvc.proximities.kind import SIMILARITY
 
 ROUNDS = 8
 # An object is drawn in proportion to this power of its rank, from the safest to the least safe.
 FOCUS = 8
-Wish = int | np.ndarray | Ids
+# The parameter ``landmarks``: a number, positions or IDs.
+Choice = int | np.ndarray | Ids
 
 
-def read_wish(landmarks: Any) -> Wish:
+def read_choice(landmarks: Any) -> Choice:
     """The parameter ``landmarks`` as a number, as positions or as IDs."""
     if isinstance(landmarks, Integral) and int(landmarks) >= 2:
         return int(landmarks)
@@ -28,12 +29,15 @@ def read_wish(landmarks: Any) -> Wish:
         given = np.flatnonzero(given)
     if given.ndim != 1 or len(given) < 2 or given.dtype.kind not in "iuU":
         raise InputError(
-            "landmarks must be a whole number from 2 up, or a list of two or more positions or "
-            f"IDs, not {landmarks!r:.60}."
+            Option("landmarks"),
+            " must be a whole number from 2 up, or a list of two or more positions or "
+            f"IDs, not {landmarks!r:.60}.",
         )
     values, counts = np.unique(given, return_counts=True)
     if counts.max() > 1:
-        raise InputError(f"landmarks repeats {some(values[counts > 1])}. Name each object once.")
+        raise InputError(
+            Option("landmarks"), f" repeats {some(values[counts > 1])}. Name each object once."
+        )
     return tuple(given.tolist()) if given.dtype.kind == "U" else given.astype(np.intp)
 
 
@@ -41,9 +45,10 @@ def check_positions(wanted: np.ndarray, n: int, what: str) -> None:
     outside = wanted[(wanted < 0) | (wanted >= n)]
     if outside.size:
         raise InputError(
-            f"landmarks holds the positions {some(outside)}, but the {what} run from 0 to "
+            Option("landmarks"),
+            f" holds the positions {some(outside)}, but the {what} run from 0 to "
             f"{n - 1}. Give IDs as text. In cross-validation, which renumbers the objects, give "
-            "IDs or a number of landmarks."
+            "IDs or a number of landmarks.",
         )
 
 

@@ -1,69 +1,56 @@
 """Landmarks in precomputed proximities: a square matrix, or objects × landmarks."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
 from similarities.triangles import mirror
-from simsvc.errors import InputError, warn
-from simsvc.model.recipe import Settings
-from simsvc.model.training_set import TrainingSet, labeled_matrix
-from simsvc.proximities.cleaning import Block, Channel, restore_training_rows
+from simsvc.errors import InputError, Option, warn
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Channel, restore_training_rows
 from simsvc.proximities.guard import Guard, fit_guard
 from simsvc.proximities.kind import decide_kind
-from simsvc.proximities.landmarks.choice import Chooser, Wish, check_positions, enough
+from simsvc.proximities.landmarks.choice import Choice, Chooser, check_positions, enough
+from simsvc.proximities.landmarks.form import Landmarks, fill_own_cells, load_of
 from simsvc.proximities.landmarks.matching import ABSENT, has_own_diagonal, match_rows
-from simsvc.proximities.layout import Layout, as_matrix, layers, square_ids
+from simsvc.proximities.layout import Layout
+from simsvc.proximities.matrices import layers, square_ids
 from simsvc.proximities.memory import check_landmarks
 from simsvc.proximities.scan import is_plain, rounding
 from simsvc.proximities.symmetry import measure_asymmetry
 
 
-def given_landmarks(
-    X: Any, y: Any, wish: Wish, settings: Settings, *, kind: str, **weights: Any
-) -> TrainingSet:
-    """Read a matrix or a stack, and keep the columns of the landmarks."""
-    matrix = as_matrix(X)
-    kind = matrix.kind if kind == "auto" else kind
-    square = _is_square(matrix, kind)
-    ids = square_ids(matrix) if square else matrix.row_ids
-    training = labeled_matrix(matrix, y, ids, kind=kind, **weights)
-    column_ids = ids if square else matrix.column_ids
-    columns = _wanted_columns(wish, matrix.shape[1], column_ids)
-    rows = columns if square else _own_rows(matrix, columns, wish, kind)
-    columns, rows = columns[rows != ABSENT], rows[rows != ABSENT]
-    count = min(wish, len(rows)) if isinstance(wish, int) else len(rows)
-    check_landmarks(training, count)
+def row_ids(matrix: ProximityMatrix, kind: str) -> Ids | None:
+    """The IDs of the objects in a matrix that may be square or objects × landmarks."""
+    return square_ids(matrix) if _is_square(matrix, kind) else matrix.row_ids
 
-    tables, guards = layers(matrix), [None] * len(training.blocks)
+
+def given_landmarks(whole: Proximities, matrix: ProximityMatrix, choice: Choice) -> Landmarks:
+    """Keep the columns of the landmarks. ``whole`` holds the matrix or stack as it came."""
+    kind, ids = whole.kinds[0], whole.ids
+    square = _is_square(matrix, kind)
+    column_ids = ids if square else matrix.column_ids
+    columns = _wanted_columns(choice, matrix.shape[1], column_ids)
+    rows = columns if square else _own_rows(matrix, columns, choice, kind)
+    columns, rows = columns[rows != ABSENT], rows[rows != ABSENT]
+    count = min(choice, len(rows)) if isinstance(choice, int) else len(rows)
+    check_landmarks(load_of(whole), count)
+
+    tables, guards = layers(matrix), [None] * len(whole.blocks)
     if square:
-        kinds = [decide_kind(table, kind, None) for table in tables]
-        mended = [_mend(table, found) for table, found in zip(tables, kinds, strict=True)]
+        mended = [_mend(t, decide_kind(t, whole.kinds[k], None)) for k, t in enumerate(tables)]
         tables, guards = map(list, zip(*mended, strict=True))
     if count < len(rows):
-        kept = _choose(training, tables, rows, columns, count, settings.seed)
+        kept = _choose(whole, tables, rows, columns, count)
         rows, columns = rows[kept], columns[kept]
     blocks = {
         k: _both_directions(table, columns, ids)
         if square
-        else _one_direction(table, rows, columns, ids, kind, settings.normalize)
+        else _one_direction(table, rows, columns, ids, kind, whole.cleaning.normalize)
         for k, table in enumerate(tables)
     }
     layout = Layout(matrix.shape[1], column_ids, columns, tuple(guards))
-    return replace(training, blocks=blocks, landmarks=rows, layout=layout)
-
-
-def fill_own_cells(block: Block, landmarks: np.ndarray, kind: str) -> Block:
-    """Fill in the landmarks' blank proximities to themselves, as on a blank diagonal."""
-    cells = landmarks, np.arange(len(landmarks))
-    if not np.isnan(block.forward[cells]).any():
-        return block
-    square = block.forward[landmarks]
-    forward = block.forward.copy()
-    forward[cells] = restore_training_rows(square, Channel(decide_kind(square, kind, None))).own
-    return block._replace(forward=forward)
+    return Landmarks.like(whole, source=layout, blocks=blocks, landmarks=rows)
 
 
 def _is_square(matrix: ProximityMatrix, kind: str) -> bool:
@@ -74,21 +61,24 @@ def _is_square(matrix: ProximityMatrix, kind: str) -> bool:
     return len(matrix) < 2 or has_own_diagonal(layers(matrix)[0], kind)
 
 
-def _wanted_columns(wish: Wish, width: int, ids: Ids | None) -> np.ndarray:
-    if isinstance(wish, tuple):
+def _wanted_columns(choice: Choice, width: int, ids: Ids | None) -> np.ndarray:
+    if isinstance(choice, tuple):
         if ids is None:
             raise InputError(
-                "landmarks holds IDs, but the columns have none. Give positions or a number, or "
-                "pass a DataFrame or a ProximityMatrix with IDs."
+                Option("landmarks"),
+                " holds IDs, but the columns have none. Give positions or a number, or "
+                "pass a DataFrame or a ProximityMatrix with IDs.",
             )
-        return np.sort(positions(wish, ids, "the columns"))
-    if isinstance(wish, int) or len(wish) == width:
+        return np.sort(positions(choice, ids, "the columns"))
+    if isinstance(choice, int) or len(choice) == width:
         return np.arange(width)
-    check_positions(wish, width, "columns")
-    return np.sort(wish)
+    check_positions(choice, width, "columns")
+    return np.sort(choice)
 
 
-def _own_rows(matrix: ProximityMatrix, columns: np.ndarray, wish: Wish, kind: str) -> np.ndarray:
+def _own_rows(
+    matrix: ProximityMatrix, columns: np.ndarray, choice: Choice, kind: str
+) -> np.ndarray:
     """For each of these columns, the row of the same object, if it has one."""
     if matrix.row_ids and matrix.column_ids:
         index = {name: row for row, name in enumerate(matrix.row_ids)}
@@ -98,15 +88,17 @@ def _own_rows(matrix: ProximityMatrix, columns: np.ndarray, wish: Wish, kind: st
             "Spell the IDs alike, and include the landmarks among the rows."
         )
     else:
-        stated = isinstance(wish, np.ndarray) and len(wish) == matrix.shape[1]
-        rows = match_rows(layers(matrix)[0], columns, np.asarray(wish) if stated else columns, kind)
+        stated = isinstance(choice, np.ndarray) and len(choice) == matrix.shape[1]
+        rows = match_rows(
+            layers(matrix)[0], columns, np.asarray(choice) if stated else columns, kind
+        )
         remedy = (
             "Include the landmarks among the rows, and name the rows and the columns: pass a "
             "DataFrame or a ProximityMatrix with IDs. If these are feature vectors, pass a "
             "measure, such as Gaussian()."
         )
     found = np.count_nonzero(rows != ABSENT)
-    wanted = min(wish, len(columns), len(matrix)) if isinstance(wish, int) else len(columns)
+    wanted = min(choice, len(columns), len(matrix)) if isinstance(choice, int) else len(columns)
     if not enough(int(found), wanted):
         raise InputError(
             "Training needs the landmarks' proximities to one another, but only "
@@ -121,24 +113,19 @@ def _mend(raw: np.ndarray, kind: str) -> tuple[np.ndarray, Guard]:
     if table is not raw and not np.isfinite(table).all():
         finite = np.isfinite(table)
         known = np.where(finite, table, np.median(table[finite]))
-    return table, fit_guard(raw, known, Channel(kind))
+    return table, fit_guard(raw, known, False)
 
 
 def _choose(
-    training: TrainingSet,
-    tables: list[np.ndarray],
-    rows: np.ndarray,
-    columns: np.ndarray,
-    count: int,
-    seed: int,
+    whole: Proximities, tables: list[np.ndarray], rows: np.ndarray, columns: np.ndarray, count: int
 ) -> np.ndarray:
     """Which of the matched columns become landmarks, as a mask."""
-    column_of = np.empty(len(training), np.intp)
+    column_of = np.empty(len(whole), np.intp)
     column_of[rows] = columns
     probe = np.random.default_rng(0).permutation(len(rows))[:200]
     cells = np.ix_(rows[probe], columns[probe])
-    kinds = [decide_kind(table[cells], training.kinds[k], None) for k, table in enumerate(tables)]
-    chooser, drawn = Chooser(training.codes, rows, count, seed), []
+    kinds = [decide_kind(table[cells], whole.kinds[k], None) for k, table in enumerate(tables)]
+    chooser, drawn = Chooser(whole.codes, rows, count, whole.cleaning.seed), []
     for batch in chooser.rounds():
         drawn.append(batch)
         for k, table in enumerate(tables):
@@ -188,7 +175,8 @@ def _one_direction(
         forward[rows] = (square + square.T) / 2
     if normalize and np.ptp(square.diagonal()) > 1e-6 * square.diagonal().max():
         raise InputError(
-            "normalize=True divides by each object's similarity to itself, which objects × "
-            "landmarks do not hold. Normalize the matrix beforehand, or pass a measure."
+            Option("normalize", True),
+            " divides by each object's similarity to itself, which objects × "
+            "landmarks do not hold. Normalize the matrix beforehand, or pass a measure.",
         )
     return fill_own_cells(Block(forward), rows, kind)

@@ -7,7 +7,7 @@ the landmarks' rows form a symmetric matrix.
 
 import numpy as np
 
-from simsvc.model.recipe import chunks
+from simsvc.proximities.block import chunks
 from simsvc.proximities.kind import DISSIMILARITY, SIMILARITY
 from simsvc.proximities.scan import sample_cells
 

@@ -1,30 +1,27 @@
 """Comparing objects with landmarks only."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from similarities.engine import Blocks, diagonal
+from similarities.engine import diagonal
 from similarities.matrix import Ids, positions, some
-from simsvc.errors import InputError, warn
-from simsvc.model.recipe import Settings, chunks
-from simsvc.model.training_set import TrainingSet, allows_gaps
-from simsvc.proximities.cleaning import Block
+from simsvc.errors import InputError, Option, warn
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import Block, chunks
 from simsvc.proximities.kind import decide_kind
-from simsvc.proximities.landmarks.choice import Chooser, Wish, check_positions, enough
-from simsvc.proximities.landmarks.given import fill_own_cells
+from simsvc.proximities.landmarks.choice import Choice, Chooser, check_positions, enough
+from simsvc.proximities.landmarks.form import Landmarks, fill_own_cells, load_of
 from simsvc.proximities.memory import check_landmarks
 
 
-def measure_landmarks(training: TrainingSet, wish: Wish, settings: Settings) -> TrainingSet:
+def measure_landmarks(whole: Proximities, choice: Choice) -> Landmarks:
     """Choose the landmarks, and evaluate each measure between all objects and them."""
-    n = len(training)
-    if isinstance(wish, int):
-        chooser = Chooser(training.codes, np.arange(n), wish, settings.seed)
+    n, seed = len(whole), whole.cleaning.seed
+    if isinstance(choice, int):
+        chooser = Chooser(whole.codes, np.arange(n), choice, seed)
     else:
-        chooser = Chooser(training.codes, _named(wish, n, training.ids), n, settings.seed)
-    check_landmarks(training, chooser.count)
-    tables = {k: _Table(training, k, chooser.count, settings) for k in training.measures}
+        chooser = Chooser(whole.codes, _named(choice, n, whole.ids), n, seed)
+    check_landmarks(load_of(whole), chooser.count)
+    tables = {k: _Columns(whole, k, chooser.count) for k in whole.kinds}
     drawn = np.empty(0, np.intp)
     for batch in chooser.rounds():
         drawn = np.concatenate([drawn, batch])
@@ -33,23 +30,21 @@ def measure_landmarks(training: TrainingSet, wish: Wish, settings: Settings) -> 
             if len(drawn) < chooser.count and (kind := table.kind(drawn)):
                 chooser.observe(k, batch, values, kind)
     blocks = {k: table.finish(drawn) for k, table in tables.items()}
-    return replace(training, blocks=blocks, landmarks=np.sort(drawn))
+    source = whole.source.keep(np.sort(drawn), whole.kinds)
+    return Landmarks.like(whole, source=source, blocks=blocks, landmarks=np.sort(drawn))
 
 
-class _Table:
+class _Columns:
     """The proximities by one measure, growing by a batch of columns at a time."""
 
-    def __init__(self, training: TrainingSet, k: int, count: int, settings: Settings) -> None:
-        self.measure, self.objects = training.measures[k], training.objects
-        self.stated, self.settings = training.kinds[k], settings
-        gaps = allows_gaps(self.measure, settings.missing == "complete")
-        self.pairs = Blocks(self.measure, self.objects, None, settings.n_jobs, gaps, progress=True)
-        self.shape, self.width = (len(training), count), 0
+    def __init__(self, whole: Proximities, k: int, count: int) -> None:
+        self.whole, self.pairs, self.stated = whole, whole.pairs(k), whole.kinds[k]
+        self.shape, self.width = (len(whole), count), 0
         self.directions: list[np.ndarray] = []
 
     def extend(self, batch: np.ndarray) -> np.ndarray:
         parts = [self.pairs(slice(None), batch)]
-        if not self.measure.symmetric:
+        if not self.pairs.measure.symmetric:
             parts.append(self.pairs.reverse(slice(None), batch))
         if len(batch) == self.shape[1]:
             self.directions = parts
@@ -77,8 +72,8 @@ class _Table:
         forward, *rest = self.directions
         reverse = rest[0] if rest and not _equal(forward, rest[0]) else None
         own = None
-        if self.settings.normalize:
-            own = diagonal(self.measure, self.objects, self.settings.n_jobs)
+        if self.whole.cleaning.normalize:
+            own = diagonal(self.pairs.measure, self.whole.objects, self.pairs.n_jobs)
         return fill_own_cells(Block(forward, reverse, own), drawn[order], self.stated)
 
 
@@ -86,20 +81,21 @@ def _equal(first: np.ndarray, second: np.ndarray) -> bool:
     return all(np.array_equal(first[rows], second[rows]) for rows in chunks(*first.shape))
 
 
-def _named(wish: np.ndarray | Ids, n: int, ids: Ids | None) -> np.ndarray:
-    if isinstance(wish, np.ndarray):
-        check_positions(wish, n, "objects")
-        return np.sort(wish)
+def _named(choice: np.ndarray | Ids, n: int, ids: Ids | None) -> np.ndarray:
+    if isinstance(choice, np.ndarray):
+        check_positions(choice, n, "objects")
+        return np.sort(choice)
     if ids is None:
         raise InputError(
-            "landmarks holds IDs, but the objects have none. Give positions, or pass the objects "
-            "as a Series or DataFrame with the IDs as its index."
+            Option("landmarks"),
+            " holds IDs, but the objects have none. Give positions, or pass the objects "
+            "as a Series or DataFrame with the IDs as its index.",
         )
     known = set(ids)
-    absent = [name for name in wish if name not in known]
+    absent = [name for name in choice if name not in known]
     if absent:
         cause = f"The landmarks {some(absent)} are not among the training objects"
-        if not enough(len(wish) - len(absent), len(wish)):
+        if not enough(len(choice) - len(absent), len(choice)):
             raise InputError(f"{cause}, whose IDs are {some(ids)}. Spell the IDs alike.")
         warn(f"{cause} and were left out. Unless they are held out, check their spelling.")
-    return np.sort(positions([name for name in wish if name in known], ids))
+    return np.sort(positions([name for name in choice if name in known], ids))

@@ -177,7 +177,7 @@ def test_prediction_calls_the_measure_only_for_the_support_vectors(symmetric):
 def test_chunks_and_required_columns_change_nothing(monkeypatch):
     model = SimilaritySVC().fit(K[:N, :N], Y[:N])
     whole = model.decision_function(K[:, :N])
-    monkeypatch.setattr("simsvc.model.recipe.CHUNK_CELLS", 1)
+    monkeypatch.setattr("simsvc.proximities.block.CHUNK_CELLS", 1)
     assert_allclose(model.decision_function(K[:, model.required_objects_]), whole)
 
 

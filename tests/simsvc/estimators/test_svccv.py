@@ -21,6 +21,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from similarities import Polynomial, ProximityMatrix
 from similarities.measure import Function
 from simsvc import SimilaritySVC, SimilaritySVCCV
+from simsvc.model import recipe
 
 SMALL = {"conversion": ["laplacian", "space"], "gamma": 1.0, "repair": "clip", "cv": 3}
 
@@ -267,16 +268,14 @@ def test_gaps_are_completed_inside_each_fold():
 
 
 def test_large_folds_are_subsampled_but_the_model_takes_all(monkeypatch):
-    from simsvc.model.recipe import Workbench
-
-    sizes, train = [], Workbench.train
+    sizes, solve = [], recipe.train_machines
     monkeypatch.setattr("simsvc.search.folds.MOST_TRAINING", 30)
     monkeypatch.setattr(
-        Workbench, "train", lambda s, *a: sizes.append(len(s.training)) or train(s, *a)
+        recipe, "train_machines", lambda K, *a, **k: sizes.append(len(K)) or solve(K, *a, **k)
     )
     D, y, new, truth = blobs(120, spread=1)
     assert SimilaritySVCCV(**SMALL).fit(D, y).score(new, truth) > 0.85
-    assert max(sizes[:-1]) <= 33
+    assert max(size for size in sizes if size != 120) <= 33
     assert sizes[-1] == 120
 
 

@@ -114,7 +114,7 @@ def test_a_search_runs_once_and_its_recipes_are_trained_again():
     model = VirtualSVC(search, shifts(1)).fit(X, Y, groups=groups)
     search.fit(X, Y, groups=groups)
     np.testing.assert_array_equal(model.parents_, np.tile(search.support_, 5))
-    assert model.estimator_._recipes == search._recipes
+    assert model.model_.recipes == search.model_.recipes
     assert model.estimator_.summary_ == search.summary_
     moved, labels = with_copies(NEW, shifts(1)), np.tile(LABELS[90:130], 5)
     assert model.score(moved, labels) > search.score(moved, labels) + 0.05

@@ -41,7 +41,9 @@ def test_shuffled_labels_give_chance():
 
 def test_held_out_cells_leave_the_folds_model_unchanged(monkeypatch):
     models, fit = [], SimilaritySVCCV.fit
-    monkeypatch.setattr(SimilaritySVCCV, "fit", lambda *a: models.append(fit(*a)) or models[-1])
+    monkeypatch.setattr(
+        SimilaritySVCCV, "fit", lambda *a, **k: models.append(fit(*a, **k)) or models[-1]
+    )
     rng = np.random.default_rng(0)
     gaps = np.triu(rng.random(D.shape) < 0.2, 1)
     first = np.where(gaps | gaps.T | np.eye(60, dtype=bool), np.nan, D)
@@ -50,8 +52,9 @@ def test_held_out_cells_leave_the_folds_model_unchanged(monkeypatch):
     second[:, 45:] *= rng.uniform(1, 3, (60, 15))
     for matrix in (first, second):
         evaluate(matrix, Y, missing="complete", cv=[(np.arange(45), np.arange(45, 60))])
+    models = [model for model in models if model.combine]  # not the baselines
     assert_array_equal(*(model.cv_results_["vote"] for model in models))
-    for one, other in zip(*(model._predictor.members for model in models), strict=True):
+    for one, other in zip(*(model.model_.members for model in models), strict=True):
         assert_array_equal(one.weights, other.weights)
         assert_array_equal(one.intercept, other.intercept)
 

@@ -13,14 +13,14 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 from simsvc import KernelMap, SimilaritySVC
-from simsvc.kernels import decompose, linalg, repairs
+from simsvc.kernels import decomposition, lapack, linalg
 
 N = 600
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(repairs, "EXACT_LIMIT", 100)
+    monkeypatch.setattr(decomposition, "EXACT_LIMIT", 100)
     monkeypatch.setattr(linalg, "BLOCK", 32)
     monkeypatch.setattr(linalg, "LEAST_RANK", 64)
 
@@ -43,7 +43,7 @@ def test_it_is_psd_replays_and_is_near_the_exact_repair(monkeypatch, name, dtype
     assert (values > 1e-5).sum() == kernel_map.report_.rank <= N // 3
     assert "negative_fraction" in kernel_map.report_.estimated
     assert_allclose(kernel_map.transform(D), kernel, atol=2e-5)
-    monkeypatch.setattr(repairs, "EXACT_LIMIT", N)
+    monkeypatch.setattr(decomposition, "EXACT_LIMIT", N)
     exact = KernelMap(repair=name).fit_transform(D)
     assert np.linalg.norm(kernel - exact) < 0.1 * np.linalg.norm(exact)
 
@@ -51,7 +51,7 @@ def test_it_is_psd_replays_and_is_near_the_exact_repair(monkeypatch, name, dtype
 def test_it_classifies_as_the_exact_clip(monkeypatch):
     D, y = problem()
     fast = SimilaritySVC().fit(D[:N, :N], y[:N])
-    monkeypatch.setattr(repairs, "EXACT_LIMIT", N)
+    monkeypatch.setattr(decomposition, "EXACT_LIMIT", N)
     exact = SimilaritySVC().fit(D[:N, :N], y[:N])
     assert fast.repair_report_.rank and exact.repair_report_.rank is None
     assert np.mean(fast.predict(D[N:, :N]) != exact.predict(D[N:, :N])) <= 0.02
@@ -85,9 +85,9 @@ def test_it_holds_few_matrices_at_once():
 
 
 def test_another_process_finds_the_same_eigenpairs(monkeypatch):
-    monkeypatch.setattr(decompose, "PATIENCE", 10)
+    monkeypatch.setattr(lapack, "PATIENCE", 10)
     D = problem(np.float32, 40)[0]
-    values, vectors = decompose.eigh(D)
+    values, vectors = lapack.eigh(D)
     assert vectors.dtype == np.float32
     assert_allclose(values, np.linalg.eigvalsh(D), atol=1e-4)
     assert_allclose(D @ vectors, vectors * values, atol=1e-4)
@@ -103,12 +103,12 @@ def test_ctrl_c_ends_a_long_decomposition(monkeypatch):
             threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
             return super().communicate(*args, **options)
 
-    monkeypatch.setattr(decompose, "PATIENCE", 10)
+    monkeypatch.setattr(lapack, "PATIENCE", 10)
     monkeypatch.setattr(subprocess, "Popen", Interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            decompose.eigh(problem(n=2500)[0])
+            lapack.eigh(problem(n=2500)[0])
     finally:
         signal.signal(signal.SIGINT, before)
     assert children[0].wait() == -signal.SIGKILL
@@ -116,4 +116,4 @@ def test_ctrl_c_ends_a_long_decomposition(monkeypatch):
 
 def test_a_matrix_beyond_lapack_is_refused_at_once():
     with pytest.raises(ValueError, match="landmarks"):
-        decompose.eigh(np.broadcast_to(1.0, (40_000, 40_000)))
+        lapack.eigh(np.broadcast_to(1.0, (40_000, 40_000)))

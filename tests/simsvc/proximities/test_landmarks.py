@@ -10,8 +10,9 @@ from sklearn.svm import SVC
 
 from similarities import Gaussian, Lookup, Polynomial, ProximityMatrix
 from simsvc import SimilaritySVC, SimilaritySVCCV, VirtualSVC
+from simsvc.kernels.decomposition import Decomposition
 from simsvc.kernels.nystrom import nystrom
-from simsvc.kernels.repairs import Repairer
+from simsvc.kernels.repairs import REPAIRS
 from simsvc.proximities.landmarks.choice import Chooser
 from simsvc.proximities.landmarks.matching import ABSENT, match_rows
 
@@ -155,7 +156,9 @@ def test_a_cancelling_direction_does_not_blow_up_on_other_objects():
     points = rng.normal(size=(300, 6))
     points[:20, 5] = points[:20, 0] * (1 - 1e-4)  # on the landmarks, + and − nearly cancel
     kernel = (points * [1, 1, 1, 1, -1, -1]) @ points[:20].T
-    features, repair = nystrom(Repairer(kernel[:20]), "flip", [kernel[:99], kernel[99:]], 300)
+    features, repair = nystrom(
+        Decomposition(kernel[:20]), REPAIRS["flip"], [kernel[:99], kernel[99:]], 300
+    )
     assert np.square(features).sum(axis=1).mean() < 2 * np.square(points).sum(axis=1).mean()
     assert repair.apply(kernel) == pytest.approx(features @ features.T)
 

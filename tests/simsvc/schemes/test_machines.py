@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from simsvc.schemes.machines import InseparableError, class_scores, train_pairs
+from simsvc.errors import InseparableError
+from simsvc.schemes.machines import train_machines
+from simsvc.schemes.one_against_one import OneAgainstOne
 
 
 def blobs(seed=0, n=90, classes=3, spread=1.0):
@@ -20,9 +22,11 @@ def blobs(seed=0, n=90, classes=3, spread=1.0):
 def test_a_path_equals_libsvm_at_every_C(seed, classes):
     K, codes = blobs(seed, classes=classes)
     weights, Cs = np.random.default_rng(seed).uniform(0.5, 2, len(K)), [0.3, 3, 30]
-    for C, machines in zip(Cs, train_pairs(K, codes, Cs, weights=weights, tol=1e-8), strict=True):
+    for C, machines in zip(
+        Cs, train_machines(K, codes, Cs, weights=weights, tol=1e-8), strict=True
+    ):
         peer = SVC(kernel="precomputed", C=C, tol=1e-8).fit(K, codes, weights)
-        scores = class_scores(K @ machines.coef + machines.intercept, classes)
+        scores = OneAgainstOne(np.arange(classes)).scores(K @ machines.coef + machines.intercept)
         np.testing.assert_allclose(scores, peer.decision_function(K), atol=1e-4)
 
 
@@ -31,14 +35,14 @@ def test_the_objective_is_that_of_libsvm():
     peer = SVC(kernel="precomputed", C=2).fit(K, codes)
     coef, block = peer.dual_coef_[0], K[np.ix_(peer.support_, peer.support_)]
     expected = np.abs(coef).sum() - coef @ block @ coef / 2
-    assert train_pairs(K, codes, [2])[0].objective[0] == pytest.approx(expected, rel=1e-4)
+    assert train_machines(K, codes, [2])[0].objective[0] == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared_sum"])
 def test_smo_equals_cvxopt_where_C_matters(loss):
     K, codes = blobs(spread=0.5)
     ours, theirs = (
-        np.array([m.objective for m in train_pairs(K, codes, [0.1, 0.2, np.inf], **options)])
+        np.array([m.objective for m in train_machines(K, codes, [0.1, 0.2, np.inf], **options)])
         for options in ({"loss": loss, "tol": 1e-6}, {"loss": loss, "solver": "cvxopt"})
     )
     assert (ours[1:] > 1.01 * ours[:-1]).all()
@@ -48,35 +52,37 @@ def test_smo_equals_cvxopt_where_C_matters(loss):
 @pytest.mark.parametrize("solver", ["smo", "cvxopt"])
 def test_overlap_under_a_hard_margin_names_the_pair(solver):
     x = np.array([-9, -8, 1, 3, 2, 4.0])
-    with pytest.raises(InseparableError, match="Choose a finite C") as caught:
-        train_pairs(np.outer(x, x), np.arange(6) // 2, [np.inf], solver=solver)
-    assert pickle.loads(pickle.dumps(caught.value)).pair == (1, 2)
+    with pytest.raises(InseparableError, match="'1' and '2' are inseparable") as caught:
+        train_machines(np.outer(x, x), np.arange(6) // 2, [np.inf], solver=solver)
+    assert pickle.loads(pickle.dumps(caught.value)).options[0].name == "C"
 
 
 def test_a_larger_C_that_changes_nothing_costs_nothing():
-    first, second = train_pairs(*blobs(spread=4), [100, 1000])
+    first, second = train_machines(*blobs(spread=4), [100, 1000])
     assert first.n_iter.all() and not second.n_iter.any()
     np.testing.assert_array_equal(first.coef.toarray(), second.coef.toarray())
 
 
 def test_a_start_saves_work_and_need_not_be_feasible():
     K, codes = blobs()
-    cold = train_pairs(K, codes, [1], tol=1e-6)[0]
-    assert not train_pairs(K, codes, [1], start=cold.coef)[0].n_iter.any()
+    cold = train_machines(K, codes, [1], tol=1e-6)[0]
+    assert not train_machines(K, codes, [1], start=cold.coef)[0].n_iter.any()
     wild = np.random.default_rng(0).normal(scale=5, size=cold.coef.shape)
-    warm = train_pairs(K, codes, [1], start=wild, tol=1e-6)[0]
+    warm = train_machines(K, codes, [1], start=wild, tol=1e-6)[0]
     np.testing.assert_allclose(warm.objective, cold.objective, rtol=1e-8)
 
 
 def test_a_cap_is_kept_and_reported():
-    for machines in train_pairs(*blobs(), [1, 10], max_iter=5):
+    for machines in train_machines(*blobs(), [1, 10], max_iter=5):
         assert (machines.n_iter == 5).all() and not machines.converged.any()
 
 
 def test_a_class_without_weight_is_never_chosen():
     K, codes = blobs()
-    for machines in train_pairs(K, codes, [1, np.inf], weights=codes != 1):
-        assert set(class_scores(K @ machines.coef + machines.intercept, 3).argmax(1)) == {0, 2}
+    for machines in train_machines(K, codes, [1, np.inf], weights=codes != 1):
+        assert set(
+            OneAgainstOne(np.arange(3)).scores(K @ machines.coef + machines.intercept).argmax(1)
+        ) == {0, 2}
 
 
 def test_layout_and_threads_change_nothing():
@@ -84,7 +90,10 @@ def test_layout_and_threads_change_nothing():
     K = (K + K.T) / 2
     other = np.asfortranarray(K)
     other.flags.writeable = False
-    one, two = train_pairs(K, codes, [1], n_jobs=1)[0], train_pairs(other, codes, [1], n_jobs=2)[0]
+    one, two = (
+        train_machines(K, codes, [1], n_jobs=1)[0],
+        train_machines(other, codes, [1], n_jobs=2)[0],
+    )
     np.testing.assert_array_equal(one.coef.toarray(), two.coef.toarray())
 
 
@@ -93,14 +102,12 @@ def test_layout_and_threads_change_nothing():
     [
         ({"Cs": [2, 1]}, "ascending"),
         ({"Cs": [np.nan]}, "positive"),
-        ({"tol": 0}, "tol"),
         ({"kernel": np.eye(3)}, "90 × 90"),
         ({"weights": -np.ones(90)}, "negative"),
-        ({"start": np.ones((90, 2))}, "objects × pairs"),
         ({"kernel": -np.eye(90), "solver": "cvxopt"}, "indefinite"),
     ],
 )
 def test_bad_arguments_are_named(change, message):
     K, codes = blobs()
     with pytest.raises(ValueError, match=message):
-        train_pairs(**{"kernel": K, "codes": codes, "Cs": [1], **change})
+        train_machines(**{"kernel": K, "codes": codes, "Cs": [1], **change})

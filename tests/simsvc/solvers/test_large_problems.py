@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from simsvc.schemes.machines import InseparableError, train_pairs
+from simsvc.errors import InseparableError
+from simsvc.schemes.machines import train_machines
 from simsvc.solvers.kkt import check_optimality
 from simsvc.solvers.sources import Features, Rows
 
@@ -44,7 +45,7 @@ def test_large_dense_pairs_are_optimal_along_a_path(change, classes):
         "indefinite": (np.tanh(4 * K - 1), Cs),
         "low rank": (X @ X.T, Cs),
     }[change]
-    for C, machines in zip(Cs, train_pairs(K, codes, Cs, tol=1e-4), strict=True):
+    for C, machines in zip(Cs, train_machines(K, codes, Cs, tol=1e-4), strict=True):
         assert_optimal(K, codes, machines, C, 1e-4)
 
 
@@ -53,9 +54,11 @@ def test_a_cache_of_five_percent_loses_no_support_vector(classes):
     X, codes = overlapping(1200, classes=classes)
     K = gaussian(X)
     rows = Rows(lambda a, b: K[np.ix_(a, b)], K.diagonal(), K.nbytes // 20)
-    machines = train_pairs(rows, codes, [10])[0]
+    machines = train_machines(rows, codes, [10])[0]
     assert_optimal(K, codes, machines, 10, 1e-3)
-    assert machines.objective == pytest.approx(train_pairs(K, codes, [10])[0].objective, rel=1e-4)
+    assert machines.objective == pytest.approx(
+        train_machines(K, codes, [10])[0].objective, rel=1e-4
+    )
 
 
 def test_class_pairs_share_the_cache():
@@ -67,7 +70,7 @@ def test_class_pairs_share_the_cache():
             fetched.extend((row, codes[columns[0]]) for row in rows)
         return K[np.ix_(rows, columns)]
 
-    train_pairs(Rows(block, K.diagonal(), 4 * K.nbytes), codes, [1])
+    train_machines(Rows(block, K.diagonal(), 4 * K.nbytes), codes, [1])
     assert len(fetched) == len(set(fetched)) > 100
 
 
@@ -76,7 +79,7 @@ def test_rows_with_nan_are_refused():
     K = gaussian(X)
     K[7] = K[:, 7] = np.nan
     with pytest.raises(ValueError, match="NaN"):
-        train_pairs(Rows(lambda a, b: K[np.ix_(a, b)], K.diagonal(), 10**6), codes, [1])
+        train_machines(Rows(lambda a, b: K[np.ix_(a, b)], K.diagonal(), 10**6), codes, [1])
 
 
 @pytest.mark.parametrize(("dtype", "classes"), [(np.float32, 2), (np.float64, 4)])
@@ -86,7 +89,9 @@ def test_features_solve_the_same_dual(dtype, classes):
     K = F.astype(float) @ F.astype(float).T
     weights = np.random.default_rng(1).choice([0, 0.5, 2], len(F))
     Cs = [0.01, 1, 100]
-    for C, machines in zip(Cs, train_pairs(Features(F), codes, Cs, weights=weights), strict=True):
+    for C, machines in zip(
+        Cs, train_machines(Features(F), codes, Cs, weights=weights), strict=True
+    ):
         assert_optimal(K, codes, machines, C, 1e-3, weights)
 
 
@@ -94,16 +99,16 @@ def test_overlap_is_found_at_size():
     X, codes = overlapping(1500)
     for kernel in (X @ X.T, Features(X)):
         with pytest.raises(InseparableError):
-            train_pairs(kernel, codes, [np.inf])
+            train_machines(kernel, codes, [np.inf])
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_a_second_thread_changes_no_bit(dtype, monkeypatch):
     X, codes = overlapping(3301)
     K, Cs = gaussian(X).astype(dtype), [1, 30]
-    alone = train_pairs(K, codes, Cs, n_jobs=1)
+    alone = train_machines(K, codes, Cs, n_jobs=1)
     assert_optimal(K, codes, alone[1], 30, 1e-3)
-    shared = [train_pairs(K, codes, Cs, n_jobs=2) for _ in range(3)]
+    shared = [train_machines(K, codes, Cs, n_jobs=2) for _ in range(3)]
     monkeypatch.setattr("simsvc.solvers.smo.assist", lambda *room: None)  # it never gets a core
-    for machines in *shared, train_pairs(K, codes, Cs, n_jobs=2):
+    for machines in *shared, train_machines(K, codes, Cs, n_jobs=2):
         np.testing.assert_array_equal(machines[1].coef.toarray(), alone[1].coef.toarray())

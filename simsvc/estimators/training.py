@@ -1,0 +1,92 @@
+"""From an estimator's parameters and the arguments of ``fit`` to a training set and a recipe."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simsvc.errors import InputError, Wording
+from simsvc.estimators.options import as_seed, check_options
+from simsvc.kernels.pipeline import Family
+from simsvc.kernels.views import View
+from simsvc.model.recipe import Recipe
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.cleaning import Cleaning
+from simsvc.proximities.labels import encode, object_weights, read_labels
+from simsvc.proximities.memory import Demand
+from simsvc.proximities.pick import Input, is_precomputed
+from simsvc.schemes.machines import Solving
+from simsvc.schemes.one_against_one import OneAgainstOne
+from simsvc.search.candidates import Grid
+from simsvc.search.judges import Judge
+
+Parameters = Mapping[str, Any]
+
+
+def read_training_set(
+    options: Parameters, X: Any, y: Any, sample_weight: Any = None, *, whole: bool = False
+) -> TrainingSet:
+    """Check the parameters of a classifier, and evaluate the proximities that it needs.
+
+    A training set in place of ``X`` is returned as it is. ``whole`` rules out rows on demand.
+    """
+    if isinstance(X, TrainingSet):
+        return X
+    searches = "cv" in options
+    if searches:
+        read_grid(options)
+    else:
+        check_options(options)
+    given = Input(X, options["measure"], options["kind"], options["landmarks"], y)
+    if not searches and (given.n_channels > 1 or isinstance(options["measure"], list | tuple)):
+        what = (
+            f"a stack of {given.n_channels} matrices"
+            if is_precomputed(options["measure"])
+            else "a list of measures"
+        )
+        raise InputError(
+            f"This is {what}. ",
+            Wording(
+                "SimilaritySVC takes one; SimilaritySVCCV takes several.",
+                "Several need the search. Leave out --no-search.",
+            ),
+        )
+    classes, codes = encode(read_labels(y, given.n, given.ids))
+    weights = object_weights(classes, codes, options["class_weight"], sample_weight, given.ids)
+    demand = Demand() if searches else _demand(options, whole)
+    proximities = given.proximities(codes, cleaning_of(options), demand, vary=searches)
+    solving = Solving(options.get("solver", "smo"), options["tol"], options["n_jobs"])
+    return TrainingSet(proximities, OneAgainstOne(classes), weights, solving)
+
+
+def cleaning_of(options: Parameters) -> Cleaning:
+    seed = as_seed(options["random_state"])
+    return Cleaning(options["missing"], options["normalize"], options.get("n_jobs", -1), seed)
+
+
+def family_of(options: Parameters) -> Family:
+    rule = "mean" if options["symmetrize"] == "auto" else options["symmetrize"]
+    return Family(View(rule), options["conversion"], options["gamma"])
+
+
+def fixed_recipe(options: Parameters) -> Recipe:
+    return Recipe(family_of(options), options["repair"], options["C"], options["loss"])
+
+
+def read_grid(options: Parameters) -> Grid:
+    """Check the parameters of a search, and return what it is to try."""
+    grid = Grid.read(options, check_options)
+    check_options({name: value for name, value in options.items() if not hasattr(grid, name)})
+    Judge(options["scoring"], 0)  # refuses an unknown scorer before any proximity is computed
+    if options["criterion"] == "srm" and "none" in (grid.repair or ()):
+        raise InputError("The VC bound needs a PSD kernel. Leave out repair='none'.")
+    return grid
+
+
+def _demand(options: Parameters, whole: bool) -> Demand:
+    completes = options["missing"] != "raise"
+    return Demand(
+        converts=completes or options["conversion"] not in ("auto", "identity"),
+        repairs=completes or options["repair"] != "none",
+        normalizes=options["normalize"],
+        by_rows=not whole and options["solver"] == "smo",
+        cache_size=options["cache_size"],
+    )

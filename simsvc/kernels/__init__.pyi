@@ -1,0 +1,2 @@
+from .conversions import Conversion as Conversion
+from .repairs import Repair as Repair

@@ -1,0 +1,51 @@
+"""What a model records about its making, for its user to read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """The solution of the recipe with the most votes.
+
+    Attributes
+    ----------
+    coef : the signed weights α·y, problems × support vectors; dense or sparse
+    intercept, objective, n_iter : one for each problem
+    """
+
+    coef: Any
+    intercept: np.ndarray
+    objective: np.ndarray
+    n_iter: np.ndarray
+
+
+@dataclass(frozen=True)
+class Compression:
+    """How closely a compressed model follows its original.
+
+    The figures are leave-one-out: each object is judged by weights fitted without it. It did
+    take part in choosing the prototypes, so new objects may agree somewhat less.
+
+    Attributes
+    ----------
+    n_before, n_prototypes : the objects that a prediction needed, and needs now
+    n_objects : the objects on which the two models were compared
+    agreement : the share of these that get the same class
+    relative_error : the root mean square change of the pairwise decisions, over their spread
+    """
+
+    n_before: int
+    n_prototypes: int
+    n_objects: int
+    agreement: float
+    relative_error: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.n_prototypes} prototypes in place of {self.n_before} objects. Of "
+            f"{self.n_objects} objects, {self.agreement:.1%} keep their class, and the decisions "
+            f"change by {self.relative_error:.1%} of their spread."
+        )

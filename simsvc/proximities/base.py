@@ -1,0 +1,163 @@
+"""``Proximities``: the values that training reads, wherever they come from."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from similarities.engine import Blocks, diagonal
+from similarities.matrix import Ids
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Channel, Cleaned, Cleaning, clean
+from simsvc.proximities.layout import GivenRows
+from simsvc.proximities.memory import Demand
+from simsvc.proximities.references import allows_gaps
+from simsvc.proximities.source import NewRows, Request, Source
+
+
+@dataclass(frozen=True, eq=False)
+class Proximities(ABC):
+    """The proximities of the training objects (rows) to those of them that head the columns.
+
+    A channel is one measure or matrix, and the dicts are keyed by its number. ``pick.py``
+    chooses the subclass.
+
+    Attributes
+    ----------
+    source : gives new objects their proximities to the columns
+    kinds : as stated by the user, the measure or the file; else "auto"
+    codes : each object's class, as evidence of the kind and of where landmarks help
+    objects : what the measures compare; None for precomputed matrices
+    blocks : the raw values, as far as they are held
+    """
+
+    # Whether the columns stay as they are when objects are added.
+    fixed_columns: ClassVar[bool] = False
+
+    source: Source
+    kinds: dict[int, str]
+    ids: Ids | None
+    codes: np.ndarray
+    cleaning: Cleaning
+    demand: Demand
+    objects: np.ndarray | None
+    blocks: dict[int, Block]
+
+    @classmethod
+    def like(cls, other: "Proximities", **more: Any) -> Self:
+        """Another form of the same proximities."""
+        return cls(**{f.name: getattr(other, f.name) for f in fields(Proximities)} | more)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    @abstractmethod
+    def form(self) -> str:
+        """What a kernel can be made from; a key of ``kernels.pipeline.FORMS``."""
+
+    @abstractmethod
+    def completed(self) -> Self:
+        """Evaluate the pairs that ``blocks`` lack, or refuse if training cannot fit in memory."""
+
+    @property
+    def columns(self) -> np.ndarray:
+        """The objects that head the columns."""
+        return np.arange(len(self))
+
+    @property
+    def column_ids(self) -> Ids | None:
+        return self.ids and tuple(self.ids[i] for i in self.columns)
+
+    def square(self, k: int) -> np.ndarray:
+        """The raw values among the objects that head the columns."""
+        return self.blocks[k].forward
+
+    @cached_property
+    def cleaned(self) -> dict[int, Cleaned]:
+        ids, codes = self.column_ids, self.codes[self.columns]
+        return {
+            k: clean(self.square(k), ids, self.kinds[k], codes, self.cleaning) for k in self.blocks
+        }
+
+    @property
+    def channels(self) -> dict[int, Channel]:
+        return {k: cleaned.channel for k, cleaned in self.cleaned.items()}
+
+    @property
+    def squares(self) -> dict[int, Block]:
+        return {k: cleaned.block for k, cleaned in self.cleaned.items()}
+
+    def replay(self, blocks: dict[int, Block], ids: Ids | None = None) -> dict[int, Block]:
+        """Clean other rows as the square was cleaned."""
+        return {k: self.channels[k].replay(b, ids, self.column_ids) for k, b in blocks.items()}
+
+    def own_rows(self, k: int) -> Block:
+        """The held values of a channel, with all that new rows would bring along."""
+        return self.blocks[k]
+
+    def as_new(
+        self, rows: np.ndarray, required: np.ndarray, channels: dict[int, Channel]
+    ) -> NewRows:
+        """These training objects, as a model that requires those would read them."""
+        columns = np.flatnonzero(np.isin(self.columns, required))
+        if self.objects is not None:
+            request = Request(n_jobs=self.cleaning.n_jobs)
+            return self.source.keep(columns, channels).read(self.objects[rows], channels, request)
+        blocks = {k: self.own_rows(k).take(rows, columns) for k in channels}
+        return GivenRows(blocks, None, self.ids and tuple(self.ids[i] for i in rows))
+
+    def for_folds(self) -> Self:
+        """The same, with the cleaning done that needs no other objects than each pair's own."""
+        return replace(self, kinds={k: channel.kind for k, channel in self.channels.items()})
+
+    def subset(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The proximities among these objects alone, and the columns that they keep."""
+        return self._take(rows, rows), rows
+
+    def keep(self, channels: dict[int, Channel]) -> Self:
+        """Drop all other measures or matrices, and take the kinds of these as settled."""
+        kinds = {k: channel.kind for k, channel in channels.items()}
+        blocks = {k: self.blocks[k] for k in kinds if self.blocks}
+        return replace(
+            self, source=self.source.keep(slice(None), kinds), kinds=kinds, blocks=blocks
+        )
+
+    def without_measured(self) -> Self:
+        """The same, without the values that a measure could compute again."""
+        return self if self.objects is None else replace(self, blocks={})
+
+    def extended(self, objects: np.ndarray, ids: Ids | None, codes: np.ndarray) -> Self:
+        """For more objects, which begin with the present ones. ``completed`` must follow."""
+        grown = replace(self, objects=objects, ids=ids, codes=codes)
+        source: Any = self.source
+        return replace(grown, source=replace(source, objects=objects[grown.columns]))
+
+    def pairs(
+        self, k: int, rows: np.ndarray | None = None, columns: np.ndarray | None = None
+    ) -> Blocks:
+        """What evaluates a channel's measure; by default, among all objects."""
+        measure, cleaning = self.source.measures[k], self.cleaning
+        gaps = allows_gaps(measure, cleaning.missing == "complete")
+        rows = self.objects if rows is None else rows
+        return Blocks(measure, rows, columns, cleaning.n_jobs, gaps, progress=True)
+
+    def cell_size(self) -> int:
+        """The bytes of one proximity. A measure shows them on one pair."""
+        if self.objects is None:
+            return max(block.forward.itemsize for block in self.blocks.values())
+        measures = self.source.measures.values()
+        return max(diagonal(m, self.objects[:1], allow_nan=True).itemsize for m in measures)
+
+    def _take(self, rows: np.ndarray, columns: np.ndarray, **more: Any) -> Self:
+        return replace(
+            self,
+            source=self.source.keep(columns, self.kinds),
+            ids=self.ids and tuple(self.ids[i] for i in rows),
+            codes=self.codes[rows],
+            objects=None if self.objects is None else self.objects[rows],
+            blocks={k: block.take(rows, columns) for k, block in self.blocks.items()},
+            **more,
+        )

@@ -1,0 +1,45 @@
+"""A block of proximities, and the size in which large ones are handled."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+CHUNK_CELLS = 1 << 22
+
+
+class Block(NamedTuple):
+    """Proximities of some objects (rows) to training objects (columns).
+
+    ``reverse`` is the other direction in the same shape, and ``own`` each row object's
+    proximity to itself, where they are known.
+    """
+
+    forward: np.ndarray
+    reverse: np.ndarray | None = None
+    own: np.ndarray | None = None
+
+    def astype(self, dtype: type) -> "Block":
+        reverse: Any = None if self.reverse is None else self.reverse.astype(dtype, copy=False)
+        return Block(self.forward.astype(dtype, copy=False), reverse, self.own)
+
+    def take(self, rows: np.ndarray | slice, columns: np.ndarray | None = None) -> "Block":
+        def part(values: np.ndarray) -> np.ndarray:
+            if columns is None:
+                return values[rows]
+            if isinstance(rows, slice):
+                return values[rows].take(columns, axis=1)
+            return values[np.ix_(rows, columns)]
+
+        return Block(
+            part(self.forward),
+            None if self.reverse is None else part(self.reverse),
+            None if self.own is None else self.own[rows],
+        )
+
+
+def chunks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slices of rows that are small enough to copy, and a multiple of a tile high if they can."""
+    step = max(CHUNK_CELLS // max(width, 1), 8)
+    step -= step % 64 if step > 64 else 0
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))

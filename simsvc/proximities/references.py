@@ -1,0 +1,145 @@
+"""Objects under measures: reading them, and comparing new ones with the training objects."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_array
+
+from similarities import Measure
+from similarities.engine import Blocks, diagonal
+from similarities.matrix import Ids, axis_ids, positions
+from similarities.objects import as_objects
+from simsvc.errors import InputError, Option, Wording
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Channel, Cleaned
+from simsvc.proximities.source import Request, Variant
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    """The measures of a model, and the required objects that new ones are compared with.
+
+    ``attribute_names`` are the column names of the table that held the objects.
+    """
+
+    given: Any
+    variants: tuple[Variant, ...]
+    measures: dict[int, Measure]
+    objects: np.ndarray
+    attribute_names: Ids | None = None
+
+    @property
+    def n_features(self) -> int | None:
+        return self.objects.shape[1] if self.objects.ndim == 2 else None
+
+    def input_positions(self, required: np.ndarray) -> np.ndarray:
+        return required
+
+    def keep(self, columns: np.ndarray | slice, channels: Iterable[int]) -> Self:
+        measures = {k: self.measures[k] for k in channels}
+        return replace(self, measures=measures, objects=self.objects[columns])
+
+    def guarded(self, cleaned: Mapping[int, Cleaned]) -> Self:
+        return self
+
+    def read(self, X: Any, channels: Mapping[int, Channel], request: Request) -> "MeasuredRows":
+        """Check new objects. Their proximities are computed later."""
+        reverse, self_similarity, _, n_jobs, owner = request
+        if reverse is not None or self_similarity is not None:
+            raise InputError(
+                Option("reverse"),
+                " and ",
+                Option("self_similarity"),
+                " are for precomputed matrices. A measure computes them itself, so leave them out.",
+            )
+        known, given = self.attribute_names, table_columns(X)
+        if known and given and known != given and len(known) == len(given):
+            X = X.iloc[:, positions(known, given, "the columns of X")]
+        objects, ids = read_objects(X, self.measures.values())
+        one = self.objects[0]
+        if isinstance(one, np.ndarray) and objects.dtype != object and objects.shape == one.shape:
+            raise InputError(
+                f"X has the shape of one training object, {one.shape}, so its parts would be "
+                "taken for objects. Reshape your data: put a single object in a list."
+            )
+        if takes_vectors(self.measures.values()) and objects[0].size != one.size:
+            raise InputError(
+                Wording(
+                    f"X has {objects[0].size} features, but {owner} is expecting {one.size} "
+                    f"features as input",
+                    f"The new rows have {objects[0].size} values each, but the model needs "
+                    f"{one.size}",
+                ),
+                ", as many as in training.",
+            )
+        blocks, own = {}, {}
+        for k, measure in self.measures.items():
+            gaps = allows_gaps(measure, channels[k].completion is not None)
+            blocks[k] = Blocks(measure, objects, self.objects, n_jobs, gaps)
+            if channels[k].diagonal is not None:
+                own[k] = diagonal(measure, objects, n_jobs)
+        # A table with gaps may hold a pair in the other direction only.
+        both = {
+            k: channels[k].directed or (allows_gaps(m, False) and not m.symmetric)
+            for k, m in self.measures.items()
+        }
+        return MeasuredRows(blocks, both, own, len(objects), ids)
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredRows:
+    """New objects, whose proximities are computed a chunk at a time."""
+
+    blocks: dict[int, Blocks]
+    both_directions: dict[int, bool]
+    own: dict[int, np.ndarray]
+    n: int
+    ids: Ids | None
+
+    def __len__(self) -> int:
+        return self.n
+
+    def chunk(self, rows: slice) -> dict[int, Block]:
+        return {
+            k: Block(
+                blocks(rows, slice(None)),
+                blocks.reverse(rows, slice(None)) if self.both_directions[k] else None,
+                self.own[k][rows] if k in self.own else None,
+            )
+            for k, blocks in self.blocks.items()
+        }
+
+
+def allows_gaps(measure: Measure, completing: bool) -> bool:
+    """Whether NaN from this measure is a missing pair rather than a failure."""
+    return completing or measure.on_ids
+
+
+def read_objects(X: Any, measures: Iterable[Measure]) -> tuple[np.ndarray, Ids | None]:
+    """The objects as an array, and their IDs if they have distinct ones."""
+    measures = list(measures)
+    if takes_vectors(measures):
+        # A Series holds one whole vector in each cell.
+        rows = X.tolist() if hasattr(X, "iloc") and X.ndim == 1 and X.dtype == object else X
+        objects = check_array(rows, allow_nd=True, input_name="X")
+    else:
+        objects = as_objects(X)
+    if not len(objects):
+        raise InputError("There are no objects. Pass at least one.")
+    names = axis_ids(X.index) if hasattr(X, "iloc") else None
+    if any(measure.on_ids for measure in measures):
+        names = objects.ravel()
+    ids = None if names is None else tuple(map(str, names))
+    return objects, ids if ids and len(set(ids)) == len(ids) else None
+
+
+def takes_vectors(measures: Iterable[Measure]) -> bool:
+    return all(measure.on_vectors for measure in measures)
+
+
+def table_columns(X: Any) -> Ids | None:
+    """The column names of a DataFrame of objects."""
+    names = axis_ids(X.columns) if hasattr(X, "iloc") and X.ndim == 2 else None
+    return None if names is None else tuple(map(str, names))

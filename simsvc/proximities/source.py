@@ -1,0 +1,73 @@
+"""What a model needs of the source of its proximities: precomputed columns, or measures."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from similarities import Measure
+from similarities.matrix import Ids
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Channel, Cleaned
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Which of the user's measures or matrices a channel holds, and with which parameters."""
+
+    source: int
+    parameters: dict[str, Any]
+
+
+class Request(NamedTuple):
+    """What comes with new objects. ``owner`` names the estimator in messages."""
+
+    reverse: Any = None
+    self_similarity: Any = None
+    check: bool = True
+    n_jobs: int | None = -1
+    owner: str = "the model"
+
+
+class NewRows(Protocol):
+    """The raw proximities of new objects to the required ones, served in chunks."""
+
+    @property
+    def ids(self) -> Ids | None: ...
+
+    def __len__(self) -> int: ...
+
+    def chunk(self, rows: slice) -> dict[int, Block]: ...
+
+
+class Source(Protocol):
+    """Turns new input into proximities to the objects that head the columns."""
+
+    @property
+    def given(self) -> Any:
+        """The estimator's ``measure`` as it was at training."""
+
+    @property
+    def measures(self) -> dict[int, Measure]:
+        """The fitted measure of each channel that has one."""
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        """Where each channel came from."""
+
+    @property
+    def n_features(self) -> int | None:
+        """The width of the input, if it is a table."""
+
+    def input_positions(self, required: np.ndarray) -> np.ndarray:
+        """Where the user finds the training objects ``required`` in what ``fit`` was given."""
+
+    def keep(self, columns: np.ndarray | slice, channels: Iterable[int]) -> Self:
+        """The source of only these columns and channels."""
+
+    def guarded(self, cleaned: Mapping[int, Cleaned]) -> Self:
+        """The same, able to recognize rows that cannot belong to these training matrices."""
+
+    def read(self, X: Any, channels: Mapping[int, Channel], request: Request) -> NewRows:
+        """Check new input."""

@@ -1,0 +1,48 @@
+"""What a scheme does."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+SCHEMES: dict[str, type["Scheme"]] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme(ABC):
+    """All arithmetic of classes. Decisions are objects × problems, and scores objects × classes."""
+
+    name: ClassVar[str]
+    classes: np.ndarray
+
+    def __init_subclass__(cls) -> None:
+        SCHEMES[cls.name] = cls
+
+    @property
+    @abstractmethod
+    def n_problems(self) -> int: ...
+
+    @abstractmethod
+    def signs(self, codes: np.ndarray, used: np.ndarray) -> sparse.csc_array:
+        """Objects × problems of ±1. Objects outside a problem, or not ``used``, have no entry."""
+
+    @abstractmethod
+    def parts(self, codes: np.ndarray) -> np.ndarray:
+        """Numbers the objects so that a problem takes all with one number or none."""
+
+    @abstractmethod
+    def sides(self, problem: int) -> tuple[object, object]:
+        """The negative and the positive side of a problem."""
+
+    @abstractmethod
+    def scores(self, decisions: np.ndarray) -> np.ndarray:
+        """A score for each class; the largest wins."""
+
+    @abstractmethod
+    def logits(self, decisions: np.ndarray) -> np.ndarray:
+        """The classes' log probabilities, up to a constant, from decisions in log odds."""
+
+    def describe(self, problem: int) -> str:
+        return "The classes {!r} and {!r}".format(*map(str, self.sides(problem)))
