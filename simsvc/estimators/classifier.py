@@ -37,7 +37,6 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
     landmarks: Any
     check_rows: bool
     n_jobs: int | None
-    model_: Model
 
     classes_ = from_model(lambda model: model.scheme.classes)
     support_ = from_model(lambda model: model.support)
@@ -46,6 +45,15 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
     repair_report_ = from_model(lambda model: model.report)
     compression_ = from_model(lambda model: model.compression, optional=True)
     n_features_in_ = from_model(lambda model: model.source.n_features, optional=True)
+
+    @property
+    def model_(self) -> Model:
+        """The trained model, for the other parts of this package. Its fields may change."""
+        return self._model
+
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        self._model = model
 
     def decision_function(
         self, X: Any, *, reverse: Any = None, self_similarity: Any = None
@@ -117,7 +125,7 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
         return Request(reverse, self_similarity, self.check_rows, self.n_jobs, type(self).__name__)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -107,8 +107,8 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_ridge(self.report_, self.max_epsilon)
         # A copy, which stays as it is if the caller later overwrites the training matrix.
         conversion = copy.deepcopy(converted.conversion)
-        self.layout_: Any = proximities.source.guarded(proximities.cleaned)
-        self.steps_ = proximities.channels[0], converted.view.rule, conversion, repaired.replay
+        self._layout: Any = proximities.source.guarded(proximities.cleaned)
+        self._steps = proximities.channels[0], converted.view.rule, conversion, repaired.replay
         self.n_features_in_ = len(matrix)
         return np.asarray(repaired.kernel)
 
@@ -119,17 +119,26 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         it, the one direction is used with a warning. ``self_similarity`` is needed to normalize.
         """
         check_is_fitted(self)
-        channel, rule, conversion, replay = self.steps_
+        channel, rule, conversion, replay = self._steps
         request = Request(reverse, self_similarity, self.check_rows, owner=type(self).__name__)
-        rows = self.layout_.read(X, {0: channel}, request)
-        block = channel.replay(rows.chunk(slice(None))[0], rows.ids, self.layout_.ids)
+        rows = self._layout.read(X, {0: channel}, request)
+        block = channel.replay(rows.chunk(slice(None))[0], rows.ids, self._layout.ids)
         return replay.apply(conversion.apply(View(rule).apply({0: block}, {0: channel})))
 
     @property
+    def map_(self) -> tuple[Any, ...]:
+        """The fitted steps, for model files: the layout, channel, rule, conversion and replay."""
+        return self._layout, *self._steps
+
+    @map_.setter
+    def map_(self, steps: tuple[Any, ...]) -> None:
+        self._layout, self._steps = steps[0], steps[1:]
+
+    @property
     def feature_names_in_(self) -> np.ndarray:
-        if self.layout_.ids is None:
+        if self._layout.ids is None:
             raise AttributeError("There is no feature_names_in_: the training matrix had no IDs.")
-        return np.array(self.layout_.ids, dtype=object)
+        return np.array(self._layout.ids, dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -104,8 +104,8 @@ def check_ridge(report: RepairReport, max_epsilon: float | None) -> None:
     elif report.epsilon > max_epsilon:
         raise InputError(
             f"The smallest ridge that makes this matrix PSD is ε = {report.epsilon:.4g}, above ",
-            Option("max_epsilon", max_epsilon),
-            ". Use ",
+            Option("max_epsilon"),
+            f" = {max_epsilon:g}. Use ",
             Option("repair", "clip", "flip"),
             ", or raise ",
             Option("max_epsilon"),

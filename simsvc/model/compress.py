@@ -89,19 +89,14 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
 def _gather(model: Model, rows: NewRows, chosen: np.ndarray) -> dict[int, Block]:
     """The cleaned proximities of the chosen rows."""
     kept = np.isin(np.arange(len(rows)), chosen)
-    whole: dict[int, Block] = {}
-    read = written = 0
+    parts: dict[int, list[Block]] = {k: [] for k in model.channels}
+    start = 0
     for blocks in model.cleaned(rows):
         for k, block in blocks.items():
-            mask = kept[read : read + len(block.forward)]
-            parts = [part for part in block if part is not None]
-            if k not in whole:
-                whole[k] = Block(*(np.empty((len(chosen), p.shape[1]), p.dtype) for p in parts))
-            for target, part in zip(whole[k], parts, strict=False):
-                assert target is not None
-                target[written : written + mask.sum()] = part[mask]
-        read, written = read + len(mask), written + mask.sum()
-    return whole
+            end = start + len(block.forward)
+            parts[k].append(block.take(kept[start:end]))
+        start = end
+    return {k: Block.joined(parts.pop(k)) for k in model.channels}
 
 
 def _pieces(blocks: Mapping[int, Block], n: int) -> Iterator[tuple[slice, dict[int, Block]]]:

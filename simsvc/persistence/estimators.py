@@ -25,7 +25,7 @@ STATE = {
     "SimilaritySVC": "",
     "SimilaritySVCCV": "cv_results_ best_index_ best_params_ best_score_ measure_weights_ summary_",
     "VirtualSVC": "parents_ transforms_ object_counts_ support_counts_",
-    "KernelMap": "report_ n_features_in_ layout_ steps_",
+    "KernelMap": "report_ n_features_in_ map_",
 }
 # Set by the command: how the training file was read.
 INPUT_FORMAT = "input_format_"

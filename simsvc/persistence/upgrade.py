@@ -11,9 +11,14 @@ def _from_1(data: dict[str, Any]) -> dict[str, Any]:
     """Version 1 kept the record of training with the estimator, and had one scheme."""
     if "inner" in data:
         return data | {"inner": _from_1(data["inner"])}
+    state = data["state"]
     if "predictor" not in data:
+        state["map"] = {
+            "type": "tuple",
+            "items": [state.pop("layout"), *state.pop("steps")["items"]],
+        }
         return data
-    state, model = data["state"], data.pop("predictor")
+    model = data.pop("predictor")
     model["scheme"] = _record("scheme", name="ovo", classes=model.pop("classes"))
     model |= {"support": state.pop("support"), "report": state.pop("repair_report")}
     model |= {name: state.pop(name, None) for name in ("calibration", "compression")}

@@ -1,6 +1,6 @@
 """A block of proximities, and the size in which large ones are handled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,13 @@ class Block(NamedTuple):
     forward: np.ndarray
     reverse: np.ndarray | None = None
     own: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        """The rows of these blocks, one below the other."""
+        parts: Any = zip(*blocks, strict=True)
+        whole: list[Any] = [None if part[0] is None else np.concatenate(part) for part in parts]
+        return cls(*whole)
 
     def astype(self, dtype: type) -> "Block":
         reverse: Any = None if self.reverse is None else self.reverse.astype(dtype, copy=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from similarities.matrix import Ids, numbered, some
 from similarities.triangles import mirror, triangle_filler
-from simsvc.errors import InputError, Option, warn
+from simsvc.errors import InputError, Option, Wording, warn
 from simsvc.proximities.block import Block
 from simsvc.proximities.kind import SIMILARITY, decide_kind
 from simsvc.proximities.scan import is_plain, sample_cells
@@ -81,6 +81,7 @@ class Channel:
                     " divides by each object's similarity to itself, which new rows do not hold. "
                     "Pass ",
                     Option("self_similarity"),
+                    Wording("="),
                     ", one value for each row.",
                 )
             own = np.full(len(forward), self.diagonal[0])

@@ -99,6 +99,7 @@ class Layout:
                     "The training matrix differed between the two directions, but these rows give "
                     "only one, which is used as it is. To combine both as in training, also pass ",
                     Option("reverse"),
+                    Wording("="),
                     ", the block training objects × new objects.",
                 )
             blocks[k] = Block(
@@ -116,37 +117,41 @@ class Layout:
             absent = set(wanted) - set(matrix.column_ids)
             if not absent:
                 return positions(wanted, matrix.column_ids)
+            advice: object
             if matrix.row_ids and set(wanted) <= set(matrix.row_ids):
                 advice = "They head the rows, so the block is transposed: pass its transpose."
             elif matrix.row_ids == matrix.column_ids:
                 advice = "This block compares the new objects with one another."
             else:
-                advice = f"The model needs its {len(wanted)} required objects."
+                advice = _required(f"The model needs the {len(wanted)} columns", ".")
             raise InputError(
-                f"There are no columns for the training objects {some(sorted(absent))}. {advice} "
-                "The rows must be new objects and the columns training objects."
+                f"There are no columns for the training objects {some(sorted(absent))}. ",
+                advice,
+                " The rows must be new objects and the columns training objects.",
             )
         if width == len(self.required):
             return None
         if width == self.n_columns:
             return self.required
-        if len(self.required) == self.n_columns:
-            advice = "This model needs every training object, not only its support vectors."
-        else:
-            advice = f"The columns of its {len(self.required)} required objects also suffice."
+        hints: list[object] = []
         if n_rows in (self.n_columns, len(self.required)) and width > 1:
-            advice = f"The block may be transposed. {advice}"
+            hints.append("The block may be transposed. ")
         elif n_rows == width:
-            advice = f"The block seems to compare the new objects with one another. {advice}"
+            hints.append("The block seems to compare the new objects with one another. ")
+        if len(self.required) == self.n_columns:
+            hints.append("This model needs every training object, not only its support vectors.")
+        else:
+            hints.append(_required(f"The {len(self.required)} columns", " also suffice."))
         if not np.isfinite(matrix.values).all():
-            advice += " It also holds NaN or infinity."
+            hints.append(" It also holds NaN or infinity.")
         raise InputError(
             Wording(
                 f"X has {width} features, but {owner} is expecting {self.n_columns} features as "
                 f"input",
                 f"The new rows have {width} values each, but the model needs {self.n_columns}",
             ),
-            f": one column for each training object, and one row for each new one. {advice}",
+            ": one column for each training object, and one row for each new one. ",
+            *hints,
         )
 
     def _refuse_renumbered(self, matrix: ProximityMatrix) -> None:
@@ -198,3 +203,7 @@ def _own_values(self_similarity: Any, matrix: ProximityMatrix) -> np.ndarray:
             f"{len(matrix)} rows."
         )
     return own.reshape(len(matrix), -1)
+
+
+def _required(before: str, after: str) -> Wording:
+    return Wording(f"{before} in required_objects_{after}", f"{before} that fit listed{after}")

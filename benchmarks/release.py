@@ -1,0 +1,203 @@
+"""This checkout beside the first release, which is unpacked from the git history.
+
+Usage: python benchmarks/release.py [decisions] [manual] [solver] [search]
+"""
+
+import contextlib
+import io
+import os
+import pickle
+import re
+import subprocess
+import sys
+import tarfile
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import load, timed
+from scipy.spatial.distance import cdist, squareform
+
+FIRST, ROOT = "2a5195c", Path(__file__).parents[1]
+
+
+def first_release():
+    """The folder of the first release. It is kept, with its compiled code, for the next run."""
+    folder = Path(tempfile.gettempdir()) / f"simsvc-{FIRST}"
+    if not folder.exists():
+        archive = subprocess.run(
+            ["git", "archive", FIRST], cwd=ROOT, capture_output=True, check=True
+        )
+        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+    return folder
+
+
+def under(folder, job):
+    """The result of a function of this file, in a process that imports simsvc from the folder."""
+    command, env = [sys.executable, __file__, "--job", job.__name__], {"PYTHONPATH": str(folder)}
+    done = subprocess.run(command, env=os.environ | env, stdout=subprocess.PIPE, check=True)
+    return pickle.loads(done.stdout)
+
+
+def routes():
+    """Each way to a model with a fixed recipe, and its outputs for new objects."""
+    from similarities import Gaussian, Polynomial, pairwise
+    from simsvc import KernelMap, SimilaritySVC, VirtualSVC
+    from simsvc.invariances import series_shifts
+
+    rng = np.random.default_rng(0)
+    y = np.arange(150) % 3
+    X, new = np.split(rng.normal(size=(190, 8)) + 1.5 * np.eye(8)[np.arange(190) % 3], [150])
+    D, rows = (cdist(part, X, "chebyshev") ** 2 for part in (X, new))
+    K, kernel_rows = pairwise(Gaussian(2.0), X), pairwise(Gaussian(2.0), new, X)
+    path = Path(tempfile.mkdtemp()) / "kernel.npy"
+    np.save(path, K)
+    gaps = np.where((hidden := rng.random(D.shape) < 0.1) | hidden.T, np.nan, D)
+    skewed, some, shifts = D * rng.uniform(1, 1.3, D.shape), np.arange(0, 150, 4), series_shifts(1)
+    ids = [f"o{i}" for i in range(150)]
+
+    def svc(*arguments, **options):
+        return SimilaritySVC(*arguments, tol=1e-8, **options)
+
+    cases = {
+        "matrix with IDs": (svc(), pd.DataFrame(D, ids, ids), pd.DataFrame(rows, columns=ids)),
+        "gaps": (svc(missing="complete"), gaps, rows),
+        "asymmetric": (svc(symmetrize="min"), skewed, rows),
+        "triangle": (svc(), np.triu(D), rows),
+        "mapped rows": (svc(repair="none", cache_size=0.1), np.load(path, "r"), kernel_rows),
+        "measure": (svc("chebyshev"), X, new),
+        "normalized": (svc(Polynomial(2), normalize=True), X, new),
+        "rows on demand": (svc(Gaussian(), cache_size=0.1), X, new),
+        "normalized on demand": (svc(Polynomial(2), normalize=True, cache_size=0.1), X, new),
+        "landmarks of a measure": (svc("chebyshev", landmarks=30), X, new),
+        "objects × landmarks": (svc(landmarks=some), D[:, some], rows[:, some]),
+        "cvxopt": (SimilaritySVC(solver="cvxopt", loss="squared_sum"), D, rows),
+        "virtual": (VirtualSVC(svc("chebyshev"), shifts, rounds=2), X, new),
+        "virtual landmarks": (VirtualSVC(svc("chebyshev", landmarks=30), shifts), X, new),
+        "virtual on demand": (VirtualSVC(svc(Gaussian(), cache_size=0.1), shifts), X, new),
+    }
+    conversions = "identity centering laplacian gaussian space laplacian_space gaussian_space"
+    for name in conversions.split():
+        for repair in ("clip", "flip", "ridge", "none"):
+            cases[f"{name}, {repair}"] = svc(conversion=name, repair=repair), D, rows
+            if repair != "none":
+                model = svc(conversion=name, repair=repair, landmarks=40)
+                cases[f"{name}, {repair}, landmarks"] = model, D, rows
+    found = {"map": KernelMap(repair="flip").fit(D).transform(rows)}
+    for name, (model, known, unknown) in cases.items():
+        found[name] = model.fit(known, y).decision_function(unknown)
+        found[f"{name}, compressed"] = model.compress(10).decision_function(unknown)
+    model = VirtualSVC(svc()).fit(D, y)
+    parents = model.to_transform_
+    grown = np.vstack([X[parents], X[parents] + 0.1])
+    model.fit_copies(cdist(grown, grown, "chebyshev") ** 2, parents)
+    found["copies"] = model.decision_function(cdist(new, grown, "chebyshev") ** 2)
+    points, labels = rng.normal(size=(3150, 4)), np.arange(3100) % 2
+    large = cdist(points, points[:3100], "chebyshev").astype(np.float32)
+    found["low rank"] = svc().fit(large[:3100], labels).decision_function(large[3100:])
+    return found
+
+
+def decisions():
+    """The largest change of any decision under a fixed recipe."""
+    then, now = under(first_release(), routes), under(ROOT, routes)
+    changes = {name: np.abs(now[name] - then[name]).max() for name in then}
+    for name in sorted(changes, key=changes.get)[-5:]:
+        print(f"{name:45}{changes[name]:.1e}")
+    print(f"{len(changes)} routes")
+    if max(changes.values()) > 1e-4:
+        sys.exit("A fixed recipe has changed its decisions.")
+
+
+def manual():
+    """The examples of the first release's manual, run on this checkout."""
+    then, failed = first_release(), []
+    runners = {"python": [sys.executable, "-c"], "bash": ["bash", "-euc"]}
+    path = str(Path(sys.executable).parent) + os.pathsep + os.environ["PATH"]
+    env = os.environ | {"PYTHONPATH": str(ROOT), "MPLBACKEND": "Agg", "PATH": path}
+    for page in [then / "README.md", *sorted(then.glob("docs/*.md"))]:
+        for language, runner in runners.items():
+            blocks = re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "examples").symlink_to(then / "examples")
+                command = [*runner, "\n".join(blocks)]
+                done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+            if done.returncode:
+                failed.append(f"{page.name}: {done.stderr[-500:]}")
+    print("\n".join(failed) or "All run.")
+    if failed:
+        sys.exit(1)
+
+
+def solver_times():
+    from sklearn.metrics.pairwise import rbf_kernel
+
+    from simsvc import SimilaritySVC
+
+    data, times = load("objects/usps"), {}
+    K = rbf_kernel(data["X_train"].reshape(7291, -1) / data["X_train"].std(), gamma=1 / 256)
+    for name, y in {"ten classes": data["y_train"], "odd, even": data["y_train"] % 2}.items():
+        model = SimilaritySVC(repair="none", C=10)
+        times[f"USPS, {name}"] = timed(lambda m=model, y=y: m.fit(K, y), 9)[0], np.nan
+    return times
+
+
+def search_times():
+    from similarities import Levenshtein, pairwise
+    from simsvc import SimilaritySVCCV, evaluate
+
+    protein, faces = load("matrices/protein"), load("few_shot/faces")
+    clintox, chromosomes = load("objects/clintox"), load("objects/chromosomes")
+    shared = clintox["X"].astype(np.float32) @ clintox["X"].T.astype(np.float32)
+    shared = shared.astype(float)
+    tanimoto = shared / np.maximum(shared.diagonal()[:, None] + shared.diagonal() - shared, 1)
+    first_half = chromosomes["half"] == chromosomes["half"][0]
+    problems = {
+        "protein": (protein["matrix"], protein["labels"], None, 5),
+        "faces, patches": (squareform(faces["patches"]), faces["labels"], None, 2),
+        "clintox, Tanimoto": (tanimoto, clintox["y"], None, 1),
+        "chromosomes": (pairwise(Levenshtein(), chromosomes["X"]), chromosomes["y"], first_half, 1),
+    }
+    SimilaritySVCCV().fit(tanimoto[:700, :700], np.arange(700) % 3)  # loads the compiled code
+    times = {}
+    for name, (M, y, train, repeats) in problems.items():
+        train = np.arange(len(y)) % 5 > 0 if train is None else train
+        known = M[np.ix_(train, train)], y[train]
+        seconds, model = timed(lambda known=known: SimilaritySVCCV().fit(*known), repeats)
+        times[name] = seconds, 1 - model.score(M[np.ix_(~train, train)], y[~train])
+    seconds, result = timed(lambda: evaluate(protein["matrix"], protein["labels"]))
+    return times | {"evaluate, protein": (seconds, result.error)}
+
+
+def side_by_side(job):
+    then, now = under(first_release(), job), under(ROOT, job)
+    ratios = {name: then[name][0] / now[name][0] for name in then}
+    for name, ratio in ratios.items():
+        errors = f", error {then[name][1]:.1%} → {now[name][1]:.1%}" * bool(now[name][1] >= 0)
+        print(f"{name:22}{then[name][0]:8.3f} s → {now[name][0]:7.3f} s, {ratio:5.2f}×{errors}")
+    fits = [ratio for name, ratio in ratios.items() if not name.startswith("evaluate")]
+    print(f"geometric mean of the fits: {np.exp(np.mean(np.log(fits))):.2f}×")
+
+
+def solver():
+    """SimilaritySVC on a precomputed kernel."""
+    side_by_side(solver_times)
+
+
+def search():
+    """SimilaritySVCCV() and evaluate. Four fifths of the objects train; of chromosomes, half."""
+    side_by_side(search_times)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--job"]:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr):
+            result = globals()[sys.argv[2]]()
+        sys.stdout.buffer.write(pickle.dumps(result))
+    else:
+        sections = {section.__name__: section for section in (decisions, manual, solver, search)}
+        for name in sys.argv[1:] or sections:
+            print(f"\n{sections[name].__doc__}")
+            sections[name]()
