@@ -30,7 +30,8 @@ def first_release():
         archive = subprocess.run(
             ["git", "archive", FIRST], cwd=ROOT, capture_output=True, check=True
         )
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
     return folder
 
 

@@ -58,6 +58,7 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
     del leader
 
     blocks = {k: block.take(slice(None), columns) for k, block in blocks.items()}
+    channels = {k: channel.keep(columns) for k, channel in model.channels.items()}
     members: list[Member] = []
     features: list[np.ndarray] = []
     factors = []
@@ -66,7 +67,7 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
         member = replace(
             member, conversion=member.conversion.on_prototypes(member.weights, columns)
         )
-        part = member.conversion.apply(member.view.apply(blocks, model.channels))
+        part = member.conversion.apply(member.view.apply(blocks, channels))
         if members and sum(f.shape[1] for f in features) + part.shape[1] > MOST_FEATURES:
             break
         # One ridge serves all members, so each enters in proportion to its part in the decisions.

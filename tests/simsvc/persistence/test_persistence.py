@@ -2,6 +2,7 @@ import collections
 import enum
 import functools
 import io
+import re
 import subprocess
 import sys
 import zipfile
@@ -126,7 +127,8 @@ def test_a_model_comes_back_whole(name, tmp_path):
     model = clone(estimator).fit(known, y)
     loaded = round_trip(round_trip(model, tmp_path), tmp_path)
     assert_same(model, loaded, new)
-    public = [key for key in vars(model) if key.endswith("_") and key != "estimator_"]
+    public = [key for key in dir(model) if re.fullmatch("[a-z].*_", key) and hasattr(model, key)]
+    public = set(public) - {"estimator_", "model_", "map_", "to_transform_"}
     for key in public:
         np.testing.assert_equal(getattr(loaded, key), getattr(model, key))
     assert_same(model, clone(loaded).fit(known, y), new)
@@ -349,7 +351,7 @@ def test_a_damaged_file_is_refused_or_unharmed(saved, place, mask):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "version 2, from a newer release"),
+        (b'"version": 2', b'"version": 3', "version 3, from a newer release"),
         (b'"name": "Gaussian"', b'"name": "os.system"', "damaged"),
         (b"'shape': (3,), }      ", b"'shape': (9999999,), }", "another size"),
     ],
