@@ -50,7 +50,10 @@ def save_table(path: FilePath, header: Sequence[str], rows: Sequence[Sequence[An
     suffix = Path(path).suffix.lower()
     with atomic_path(path) as temporary, about(f"Cannot write {path}"):
         if suffix == ".xlsx":
-            cells = [[c if type(c) is float else str(c) for c in row] for row in (header, *rows)]
+            cells = [
+                [c if type(c) is float else "" if c is None else str(c) for c in row]
+                for row in (header, *rows)
+            ]
             texts = (cell for row in cells for cell in row if isinstance(cell, str))
             xlsx.check_fits((len(rows), len(header)), texts)
             xlsx.write(temporary, cells, "table")

@@ -10,7 +10,7 @@ from similarities import ProximityMatrix
 from similarities.errors import InputError
 from similarities.io.writing import WITHOUT_LABELS, format_for
 from similarities.matrix import some
-from simsvc.cli import new_rows, sections
+from simsvc.cli import new_input, new_rows, sections
 from simsvc.cli.console import note
 from simsvc.cli.data import Options
 from simsvc.cli.inputs import objects_in, read, source_of
@@ -31,7 +31,7 @@ def diagnose(options: Options) -> Outcome:
         values = similarities.pairwise(measure, data.values)
         matrix = ProximityMatrix(values, data.ids, data.ids, kind=measure.kind)
     # Gaps are something to report here, not a reason to stop.
-    settings = {"missing": "complete"} | for_estimator(options, *KERNEL)
+    settings = {"missing": matrix.missing or "complete"} | for_estimator(options, *KERNEL)
     report = simsvc.diagnose(matrix, labels if all(labels) else None, **settings)
     parts = [sections.repair(report), *sections.of_input(data)]
     return Outcome(parts, matrix, labels, report)
@@ -84,19 +84,15 @@ def fit(options: Options) -> Outcome:
     model = _estimator(measure, options).fit(X, y)
     if "prototypes" in options:
         model = model.compress(options["prototypes"])
+    model.input_format_ = data.source.choices
     simsvc.save(model, options["output"])
     note(f"Saved the model to {options['output']}.")
     parts = [sections.model(model, len(y)), sections.repair(model.repair_report_, "report")]
     parts += sections.of_input(data)
-    rows = data.unlabeled
-    if rows.size or "predictions" in options:
-        ids = [data.ids[i] for i in rows]
-        if not ids:
+    if data.unlabeled.size or "predictions" in options:
+        if not data.unlabeled.size:
             note("Every object has a label, so there is none to predict.")
-        # The whole square gives both directions of each new row.
-        whole = measure is None and data.values.shape[0] == data.values.shape[1]
-        new = data.with_ids() if whole else data.rows(rows)
-        parts.append(sections.predictions(model, new, ids, rows if whole else slice(None)))
+        parts.append(sections.predictions(model, new_rows.unlabeled(data, model)))
         if "predictions" in options:
             write_table(parts[-1].tables[0], options["predictions"])
     return Outcome(parts, None if measure else X, y, model.repair_report_)
@@ -109,21 +105,7 @@ def predict(options: Options) -> Outcome:
         raise InputError(f"{options['model']} is a kernel map, not a classifier. Train one by fit.")
     classifier.set_params(**for_estimator(options, "n_jobs", seeded=False))
     classifier.check_rows = classifier.check_rows and not options["no_check_rows"]
-    precomputed = isinstance(classifier.measure, str) and classifier.measure == "precomputed"
-    new: Any
-    if precomputed:
-        new, ids, given = new_rows.read(options, classifier)
-    else:
-        if "reverse" in options:
-            raise InputError("The model's measure computes both directions. Leave out --reverse.")
-        found = objects_in(source_of(options["matrix"], options), options)
-        new, ids, given = found.objects, found.ids, {}
-        if isinstance(new[0], str) != isinstance(classifier.model_.source.objects[0], str):
-            raise InputError(
-                f"Of {options['matrix']} and the model's training objects, only one side holds "
-                "sequences. Give objects of the kind that the model was trained on."
-            )
-    part = sections.predictions(model, new, ids, slice(None), **given)
+    part = sections.predictions(model, new_input.read(options, classifier))
     if "output" in options:
         write_table(part.tables[0], options["output"])
     return Outcome([part], quiet="output" in options)

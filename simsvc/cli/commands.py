@@ -99,6 +99,7 @@ def fit(**options: Any) -> None:
     Example:
       simsvc fit ratings.csv --labels labels.csv -o model.simsvc
       simsvc fit genes.fasta --measure Levenshtein --labels species.csv -o model.simsvc
+      simsvc fit hits.m8 --labels families.csv -o model.simsvc
     """
     run("fit", options)
 
@@ -109,13 +110,14 @@ def fit(**options: Any) -> None:
 @flags.together(flags.output("Write here: .csv, .tsv or .xlsx.", required=False), flags.REPORT)
 @flags.measure("Your own module:function again, if the model was trained with one.")
 @click.option("--reverse", metavar="FILE", help="Training × new objects, if directions differ.")
+@click.option("--self-similarity", metavar="FILE", help="ID and value of each, for --normalize.")
 @click.option("--no-check-rows", is_flag=True, help="Accept rows that seem on another scale.")
 @flags.together(flags.JOBS, flags.MATRIX_FILE, flags.LABEL_COLUMN)
 def predict(**options: Any) -> None:
     """Classify new objects, and print CSV: id, label and the probabilities.
 
     MATRIX has a row for each new object and a column for each training object, or lists such
-    pairs. For a model that was trained with --measure, it holds the new objects themselves.
+    pairs or hits. For a model that was trained with --measure, it holds the new objects.
 
     \b
     Example:

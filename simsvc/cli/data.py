@@ -1,6 +1,6 @@
 """What a command works on: proximities or objects, with IDs and labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -66,3 +66,21 @@ class Data:
             return matrix
         matrix = self.with_ids()
         return matrix[rows, rows if matrix.row_ids == matrix.column_ids else slice(None)]
+
+
+@dataclass(frozen=True, eq=False)
+class NewObjects:
+    """What a classifier is asked about.
+
+    Attributes
+    ----------
+    values, given : the arguments of its ``predict``
+    ids, rows : the objects to report, and their rows in ``values``
+    no_hit : those of them that are far from every training object
+    """
+
+    values: Any
+    ids: Ids
+    given: Options = field(default_factory=dict)
+    rows: np.ndarray | slice = field(default_factory=lambda: slice(None))
+    no_hit: frozenset[str] = frozenset()

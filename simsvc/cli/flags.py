@@ -11,7 +11,6 @@ COUNT = click.IntRange(1)
 # Spelled out, because importing them would slow down --help. A test compares them with the source.
 CHOICES = {
     "kind": "auto similarity dissimilarity",
-    "missing": "raise complete",
     "symmetrize": "auto mean min max",
     "conversion": "auto identity centering laplacian gaussian space laplacian_space gaussian_space",
     "repair": "clip flip ridge none",
@@ -45,6 +44,15 @@ def separator(name: str, text: str) -> Decorator:
     return click.option(
         f"--{name}", metavar="MARK", help=text, callback=lambda _, __, v: spelled.get(v, v)
     )
+
+
+def treatment_of_gaps(text: str) -> str | float:
+    if text in ("raise", "complete", "far"):
+        return text
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not raise, complete, far or a number.") from None
 
 
 def output(text: str, required: bool = True) -> Decorator:
@@ -116,8 +124,13 @@ MATRIX_FILE = together(
     ),
 )
 KERNEL = together(
-    choice("kind", "What the values are; by default the diagonal decides."),
-    choice("missing", "Whether gaps are an error or are estimated."),
+    choice("kind", "What the values are; by default the file or the labels decide."),
+    click.option(
+        "--missing",
+        type=treatment_of_gaps,
+        metavar="NAME",
+        help="What a gap is: raise (an error), complete (estimated), far, or this number.",
+    ),
     choice("symmetrize", "How to combine the two directions of a pair."),
     switch("normalize", "Divide similarities by the roots of the self-similarities."),
     choice("conversion", "From proximities to a kernel."),

@@ -1,62 +1,99 @@
 """Proximities of new objects, from the layouts that people write to the one that a model takes."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from similarities import ProximityMatrix
+from similarities.errors import InputError, Option, warn
+from similarities.io.ids import extended
+from similarities.io.source import Source
 from similarities.matrix import Ids, numbered, some
 from simsvc.cli.console import note
-from simsvc.cli.data import Options
-from simsvc.cli.inputs import matrix_in, row_ids, source_of
+from simsvc.cli.data import Data, NewObjects
+from simsvc.cli.inputs import row_ids
 
 
-def read(options: Options, classifier: Any) -> tuple[ProximityMatrix, Ids, Options]:
-    """The rows, their IDs, and further keywords for the classifier's predict."""
-    path, predictor = options["matrix"], classifier.model_
-    layout, given = predictor.source, {}
-    matrix = matrix_in(source_of(path, options), options)
-    if matrix.ndim == 3 and len(layout.guards) == 1:
-        raise ValueError(
+def gaps(classifier: Any) -> str:
+    """What the model does with a pair that has no value: "raise", "complete" or "far"."""
+    channels = classifier.model_.channels.values()
+    return "complete" if all(channel.completion for channel in channels) else "raise"
+
+
+def arranged(
+    matrix: ProximityMatrix, reverse: ProximityMatrix | None, source: Source, classifier: Any
+) -> NewObjects:
+    """A row for each new object and a column for each training object that the model needs."""
+    path, model = source.path, classifier.model_
+    training, treatment = model.source.ids, gaps(classifier)
+    if matrix.ndim == 3 and len(model.source.guards) == 1:
+        raise InputError(
             f"{path} holds the ratings of {matrix.shape[2]} raters, whose scales can be matched "
             "only beside the training ratings. Add these rows to the training file, give the new "
             "objects no label, and run `simsvc fit` again."
         )
-    if "reverse" in options:
-        given["reverse"] = matrix_in(source_of(options["reverse"], options), options)
-    elif layout.ids:
-        matrix, given = _oriented(matrix, set(layout.ids), path)
+    if reverse is None and training and not matrix.is_sparse:
+        matrix, reverse = _oriented(matrix, set(training), str(path))
     ids = row_ids(matrix) or numbered(len(matrix))
-    if matrix.row_ids == layout.ids and all(map(str.isdecimal, ids)):
+    if matrix.row_ids == training and all(map(str.isdecimal, ids)):
         # A test file as long as the training file numbers its rows alike, yet they are other
         # objects: its transpose is not their reverse direction.
-        matrix = ProximityMatrix(matrix.values, None, matrix.column_ids, kind=matrix.kind)
-    if layout.ids and matrix.column_ids:
-        completes = all(channel.completion for channel in predictor.channels.values())
+        matrix = ProximityMatrix(
+            matrix.values, None, matrix.column_ids, kind=matrix.kind, missing=matrix.missing
+        )
+    if training and matrix.column_ids is not None:
         needed = classifier.required_ids_
-        _check_columns(matrix.column_ids, needed, layout.ids, path, completes=completes)
-        matrix = _padded(matrix, needed)
-        given = {name: _turned(_padded(_turned(rows), needed)) for name, rows in given.items()}
+        _check_columns(matrix.column_ids, needed, training, str(path), treatment)
+        matrix = extended(matrix, (), needed)
+        reverse = extended(reverse, needed, ()) if reverse and reverse.row_ids else reverse
     elif matrix.column_ids:
         note("The model was trained without IDs, so the columns are taken in the training order.")
-    return matrix, ids, given
+    no_hit = _without_hit(matrix, ids, training) if treatment == "far" else frozenset()
+    return NewObjects(matrix, ids, {} if reverse is None else {"reverse": reverse}, no_hit=no_hit)
+
+
+def unlabeled(data: Data, classifier: Any) -> NewObjects:
+    """The objects of the training file that have no label."""
+    rows, matrix = data.unlabeled, data.values
+    ids = tuple(data.ids[i] for i in rows)
+    if not isinstance(matrix, ProximityMatrix):
+        return NewObjects(data.rows(rows), ids)
+    matrix, no_hit = data.with_ids(), frozenset[str]()
+    if gaps(classifier) == "far":
+        no_hit = _without_hit(matrix[rows, :], ids, tuple(data.ids[i] for i in data.labeled))
+    # The whole square gives both directions, but a search may never have had these as subjects.
+    if data.source.choices["layout"] == "blast":
+        given = {"self_similarity": matrix.values.diagonal()[rows]} if classifier.normalize else {}
+        return NewObjects(matrix[rows, data.labeled], ids, given, no_hit=no_hit)
+    if matrix.shape[0] == matrix.shape[1]:
+        return NewObjects(matrix, ids, rows=rows, no_hit=no_hit)
+    return NewObjects(matrix[rows, :], ids, no_hit=no_hit)
+
+
+def _without_hit(matrix: ProximityMatrix, ids: Ids, training: Ids | None) -> frozenset[str]:
+    if training and matrix.column_ids:
+        known = set(training)
+        matrix = matrix[:, np.array([name in known for name in matrix.column_ids])]
+    values: Any = matrix.values
+    hits = np.diff(values.indptr) if matrix.is_sparse else np.isfinite(values).sum(axis=1)
+    return frozenset(name for name, count in zip(ids, hits, strict=True) if not np.any(count))
 
 
 def _oriented(
     matrix: ProximityMatrix, training: set[str], path: str
-) -> tuple[ProximityMatrix, Options]:
+) -> tuple[ProximityMatrix, ProximityMatrix | None]:
+    """The new objects as rows, and their other direction if the file holds it."""
     rows, columns = matrix.row_ids or (), matrix.column_ids or ()
     if rows and rows == columns:
         old, new = [i for i in rows if i in training], [i for i in rows if i not in training]
         # Pairs of a new and an old object, written in either order, are read as one square.
         if old and new and _is_blank(matrix.select(old)):
-            forward, reverse = matrix.select(new, old), matrix.select(old, new)
-            return forward, {"reverse": reverse}
+            return matrix.select(new, old), matrix.select(old, new)
     elif rows and training.isdisjoint(columns) and _names_training(matrix, training):
         note(f"{path}: the training objects head the rows, so each column is a new object.")
-        return _turned(matrix), {}
-    return matrix, {}
+        turned = matrix.values.swapaxes(0, 1), matrix.column_ids, matrix.row_ids
+        return ProximityMatrix(*turned, kind=matrix.kind, missing=matrix.missing), None
+    return matrix, None
 
 
 def _names_training(matrix: ProximityMatrix, training: set[str]) -> bool:
@@ -71,37 +108,19 @@ def _is_blank(square: ProximityMatrix) -> bool:
     return bool(np.isnan(square.values[~np.eye(len(square), dtype=bool)]).all())
 
 
-def _check_columns(columns: Ids, needed: Ids, training: Ids, path: str, *, completes: bool) -> None:
+def _check_columns(columns: Ids, needed: Ids, training: Ids, path: str, treatment: str) -> None:
     present, known = set(columns), set(training)
     absent = [name for name in needed if name not in present]
-    if not absent:
+    others = [name for name in columns if name not in known]
+    # A hit list names only the training objects that were hit.
+    if not absent or (treatment == "far" and (not others or len(others) < len(columns))):
         return
     message = f"{path} has no values for the training objects {some(absent)}."
-    if others := [name for name in columns if name not in known]:
+    if others:
         message += f" If its columns {some(others)} are these, spell the IDs alike."
     if len(absent) == len(needed):
-        raise ValueError(f"{message} Each training object needs a column, and each new one a row.")
-    if not completes:
-        raise ValueError(f"{message} Add them, or fit with --missing complete to estimate them.")
-    if others:
-        warnings.warn(f"{message} They were estimated.", stacklevel=2)
-    else:
-        note(f"{message} They were estimated.")
-
-
-def _padded(matrix: ProximityMatrix, needed: Ids) -> ProximityMatrix:
-    """Add a blank column for each needed object that has none."""
-    present = set(matrix.column_ids or needed)
-    absent = [name for name in needed if name not in present]
-    if not absent:
-        return matrix
-    blank = np.full((len(matrix), len(absent), *matrix.shape[2:]), np.nan)
-    columns = [*(matrix.column_ids or ()), *absent]
-    return ProximityMatrix(
-        np.hstack([matrix.values, blank]), matrix.row_ids, columns, kind=matrix.kind
-    )
-
-
-def _turned(matrix: ProximityMatrix) -> ProximityMatrix:
-    values = matrix.values.swapaxes(0, 1)
-    return ProximityMatrix(values, matrix.column_ids, matrix.row_ids, kind=matrix.kind)
+        raise InputError(f"{message} Each training object needs a column, and each new one a row.")
+    if treatment != "complete":
+        remedy = Option("missing", "complete"), " to estimate them or ", Option("missing", "far")
+        raise InputError(f"{message} Add them, or fit with ", *remedy, " if they are far.")
+    (warn if others else note)(f"{message} They were estimated.")

@@ -12,8 +12,8 @@ import pandas as pd
 from similarities import ProximityMatrix
 from similarities.io import write_table
 from similarities.matrix import some
-from simsvc.cli.console import reword
-from simsvc.cli.data import Data
+from simsvc.cli.console import note, reword
+from simsvc.cli.data import Data, NewObjects
 from simsvc.evaluation import Evaluation
 from simsvc.kernels.report import RepairReport, as_text
 
@@ -109,16 +109,21 @@ def model(fitted: Any, n_objects: int) -> Section:
     return Section("Model", "\n".join(lines), data)
 
 
-def predictions(fitted: Any, new: Any, ids: Sequence[str], rows: Any, **given: Any) -> Section:
-    """``rows`` picks the objects of ``new`` that have these IDs."""
+def predictions(fitted: Any, new: NewObjects) -> Section:
+    """An object without a hit gets no label."""
     classes = fitted.classes_.tolist() if hasattr(fitted, "predict_proba") else []
-    labels, chances = [], np.empty((len(ids), 0))
-    if ids and classes:
-        chances = fitted.predict_proba(new, **given)[rows]
+    labels, chances = [], np.empty((len(new.ids), 0))
+    if new.ids and classes:
+        chances = fitted.predict_proba(new.values, **new.given)[new.rows]
         labels = fitted.classes_[chances.argmax(axis=1)].tolist()
-    elif ids:
-        labels = fitted.predict(new, **given)[rows].tolist()
-    found = list(zip(ids, labels, chances.tolist(), strict=True))
+    elif new.ids:
+        labels = fitted.predict(new.values, **new.given)[new.rows].tolist()
+    if new.no_hit:
+        note(f"No hit among the training objects, and so no label: {some(sorted(new.no_hit))}.")
+    found = [
+        (name, None, [1 / len(classes) for _ in row]) if name in new.no_hit else (name, label, row)
+        for name, label, row in zip(new.ids, labels, chances.tolist(), strict=True)
+    ]
     header = ["id", "label", *(f"p({name})" for name in classes)]
     table = Table(header, [[i, label, *(round(p, 8) for p in row)] for i, label, row in found])
     records = [

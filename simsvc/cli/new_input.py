@@ -1,0 +1,85 @@
+"""The input of predict: a file that is read as the model's training file was."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from similarities import ProximityMatrix
+from similarities.errors import InputError, Option, warn
+from similarities.io.formats.registry import find_format
+from similarities.io.options import about
+from similarities.io.reading import matrix_from
+from similarities.io.source import Source
+from similarities.matrix import Ids, some
+from simsvc.cli import new_rows
+from simsvc.cli.data import NewObjects, Options
+from simsvc.cli.inputs import matrix_in, objects_in, source_of
+from simsvc.cli.keywords import no_effect
+
+
+def read(options: Options, classifier: Any) -> NewObjects:
+    like = getattr(classifier, "input_format_", None) or {}
+    source = source_of(options["matrix"], options, like=like, queries_only=True)
+    if isinstance(classifier.measure, str) and classifier.measure == "precomputed":
+        return _proximities(source, options, classifier)
+    for name in {"reverse", "self_similarity"} & options.keys():
+        raise InputError("The model's measure computes all it needs. Leave out ", Option(name), ".")
+    found = objects_in(source, options)
+    if isinstance(found.objects[0], str) != isinstance(classifier.model_.source.objects[0], str):
+        raise InputError(
+            f"Of {source.path} and the model's training objects, only one side holds sequences. "
+            "Give objects of the kind that the model was trained on."
+        )
+    return NewObjects(found.objects, found.ids)
+
+
+def _proximities(source: Source, options: Options, classifier: Any) -> NewObjects:
+    source = _alike(source, classifier)
+    matrix, reverse = matrix_in(source, options), None
+    earlier, value = _values_of(source.like), _values_of(source.choices)
+    if isinstance(earlier, str) and isinstance(value, str) and earlier != value:
+        warn(f"The model was trained on the column {earlier!r}, and {source.path} gave {value!r}.")
+    if "reverse" in options:
+        reverse = matrix_in(replace(source, path=options["reverse"], ids=None, choices={}), options)
+    new = new_rows.arranged(matrix, reverse, source, classifier)
+    if not classifier.normalize:
+        if "self_similarity" in options:
+            no_effect("self_similarity", "the model was trained without --normalize")
+    elif "self_similarity" in options:
+        new.given["self_similarity"] = _self_similarity(options["self_similarity"], source, new.ids)
+    elif matrix.is_sparse and not np.isnan(own := diagonal(matrix, new.ids)).any():
+        new.given["self_similarity"] = own
+    return new
+
+
+def _alike(source: Source, classifier: Any) -> Source:
+    """A model that learned from a table of hits as a plain list of pairs gets one again."""
+    layout = source.like.get("layout", "blast" if new_rows.gaps(classifier) == "far" else "pairs")
+    with about(source.path):
+        hits = source.format is None and find_format(source, "matrix").name == "blast"
+    return replace(source, format="pairs") if hits and layout == "pairs" else source
+
+
+def _values_of(choices: Any) -> object:
+    return choices.get("value_column") or choices.get("columns", [None])[-1]
+
+
+def diagonal(matrix: ProximityMatrix, ids: Ids) -> np.ndarray:
+    """Each of these objects' values with itself, or NaN."""
+    both = list(set(matrix.row_ids or ()).intersection(matrix.column_ids or (), ids))
+    own = dict(zip(both, matrix.select(both).values.diagonal().tolist(), strict=True))
+    return np.array([own.get(name) or np.nan for name in ids])
+
+
+def _self_similarity(path: str, main: Source, ids: Ids) -> np.ndarray:
+    """From a table of IDs and values, or from the hits of the new objects against themselves."""
+    table = matrix_from(Source(path, encoding=main.encoding, id_column=1, like=main.like))
+    if table.shape[1] == 1 and not table.is_sparse:
+        values = table.to_frame().iloc[:, 0].reindex(ids).to_numpy()
+    else:
+        values = diagonal(table, ids)
+    if np.isnan(values).any():
+        absent = some(np.array(ids)[np.isnan(values)])
+        raise InputError(f"{path} has no self-similarity of {absent}. List each ID with its value.")
+    return values
