@@ -32,6 +32,7 @@ def diagnose(options: Options) -> Outcome:
         matrix = ProximityMatrix(values, data.ids, data.ids, kind=measure.kind)
     # Gaps are something to report here, not a reason to stop.
     settings = {"missing": matrix.missing or "complete"} | for_estimator(options, *KERNEL)
+    settings = _kind_by_labels(data, settings) | settings
     report = simsvc.diagnose(matrix, labels if all(labels) else None, **settings)
     parts = [sections.repair(report), *sections.of_input(data)]
     return Outcome(parts, matrix, labels, report)
@@ -40,7 +41,8 @@ def diagnose(options: Options) -> Outcome:
 def repair(options: Options) -> Outcome:
     format = format_for(options["output"], options.get("output_format"))
     data = read(options, objects=False)
-    kernel_map = simsvc.KernelMap(**for_estimator(options, *KERNEL, "max_epsilon"))
+    settings = _kind_by_labels(data, for_estimator(options, *KERNEL))
+    kernel_map = simsvc.KernelMap(**settings | for_estimator(options, *KERNEL, "max_epsilon"))
     kernel = kernel_map.fit_transform(data.values, data.all_labels)
     ids = data.values.row_ids or data.values.column_ids
     _write(ProximityMatrix(kernel, ids, ids, kind="similarity"), data.labels, format, options)
@@ -147,6 +149,18 @@ def suggest(options: Options) -> Outcome:
     if not ids:
         note(f"{name!r} is already rated against every training object.")
     return Outcome([sections.suggestions(ids)], quiet=not ids)
+
+
+def _kind_by_labels(data: Data, settings: Options) -> Options:
+    """Where only labels can tell the kind and some objects have none, ask the labeled ones."""
+    matrix = data.values
+    if "kind" in settings or not data.unlabeled.size or len(set(data.labels[data.labeled])) < 2:
+        return {}
+    if not isinstance(matrix, ProximityMatrix) or matrix.kind != "auto" or matrix.ndim == 3:
+        return {}
+    if matrix.shape[0] != matrix.shape[1] or not np.isnan(matrix.values.diagonal()).all():
+        return {}
+    return {"kind": simsvc.diagnose(data.training(), data.labels[data.labeled], **settings).kind}
 
 
 def _one_measure(options: Options) -> Any:

@@ -30,6 +30,8 @@ def read(source: Source) -> Objects:
     # By Weka's convention the class is the last attribute that can be one.
     named = [name for name in types if is_named(name, LABEL_NAME)]
     label = (named or [name for name in types if types[name] == "nominal"] or [None])[-1]
+    earlier = source.like.get("label_column")
+    label = earlier if earlier in types else label
     if (chosen := source.label_column) is not None:
         label = {str(j): name for j, name in enumerate(types, 1)}.get(str(chosen), chosen or None)
         if label is not None and label not in types:
@@ -39,6 +41,7 @@ def read(source: Source) -> Objects:
     elif not named:
         said = f"the labels are the attribute {label!r}" if label else "no attribute is nominal"
         source.note(f"{said}; ", Option("label_column"), " names the class.")
+    source.choices["label_column"] = label
     ids = next((name for name in types if name != label and is_named(name, ID_NAME)), None)
     rest = [name for name in types if name not in (label, ids)]
     if {types[name] for name in rest} != {"numeric"} and [types[n] for n in rest] != ["relational"]:

@@ -1,5 +1,6 @@
 """Tables with one series on each row."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from similarities.io.tables.grid import Grid
 from similarities.io.tables.labels import label_texts
 from similarities.io.tables.layout import find_header, possible_headers
 from similarities.io.tables.matrix import holds_spoiled_numbers
-from similarities.io.tables.numbers import NUMBER, UNSURE
+from similarities.io.tables.numbers import NUMBER, UNSURE, WORD
 from similarities.matrix import numbered
 
 
@@ -29,12 +30,12 @@ def read(grid: Grid, source: Source) -> tuple[list[np.ndarray], list[str], list[
         for j in range(grid.width)
         if grid.is_wordy(j, rows) and (j == 0 or not holds_spoiled_numbers(grid, j, rows))
     ]
+    source = _alike(grid, names, rows, source)
     id_at, label_at = _side_columns(grid, names, rows, texts, source)
-    if header is None and not texts:
-        if source.label_column is None and id_at is None:
-            id_at, label_at = _first_column(grid, rows, source)
-        first = "id" if id_at == 0 else "label" if label_at == 0 else "value"
-        source.choices.update(first_column=first, width=grid.width)
+    if header is None and not texts and source.label_column is None and id_at is None:
+        label_at = 0 if _starts_with_labels(grid, rows, source) else None
+    for option, j in ("id_column", id_at), ("label_column", label_at):
+        source.choices.update({option: j is not None and grid.name(j, names), "width": grid.width})
     if label_at is not None and not (source.label_column or is_named(names[label_at], LABEL_NAME)):
         source.note("the labels are in ", Option("label_column", grid.name(label_at, names)), ".")
     columns = [j for j in range(grid.width) if j not in (id_at, label_at, *texts)]
@@ -83,6 +84,23 @@ def _find_header(grid: Grid, source: Source) -> tuple[int | None, int]:
     return (start, start + 1) if source.header else (None, start)
 
 
+def _alike(grid: Grid, names: list[str], rows: list[int], source: Source) -> Source:
+    """Take the training file's columns of IDs and labels, where this table has them too."""
+    bare = not any(names) and grid.width == source.like.get("width")
+    for option in ("id_column", "label_column"):
+        earlier = source.like.get(option)
+        if getattr(source, option) is not None or earlier is None:
+            continue
+        if isinstance(earlier, str):
+            fits = earlier in names
+        elif earlier:
+            fits = bare and not (grid.values[rows, earlier - 1 - grid.first_column] % 1 > 0).any()
+        else:
+            fits = bare and WORD not in grid.types[rows]
+        source = replace(source, **{option: earlier}) if fits else source
+    return source
+
+
 def _side_columns(
     grid: Grid, names: list[str], rows: list[int], texts: list[int], source: Source
 ) -> tuple[int | None, int | None]:
@@ -108,19 +126,17 @@ def _side_columns(
     return id_at, label_at
 
 
-def _first_column(grid: Grid, rows: list[int], source: Source) -> tuple[int | None, int | None]:
-    """The columns of IDs and labels among bare numbers. UCR's files start with the class."""
-    values, earlier = grid.values[rows], source.like.get("first_column")
+def _starts_with_labels(grid: Grid, rows: list[int], source: Source) -> bool:
+    """Whether the first of a table's bare numbers is a class, as in the UCR archive."""
+    values = grid.values[rows]
     with np.errstate(invalid="ignore"):
         whole = ~(values % 1 > 0).any(axis=0)
-    if grid.width < 2 or not whole[0] or earlier == "value":
-        return None, None
+    if grid.width < 2 or not whole[0]:
+        return False
     # Where the values leave a doubt, the file must also be named as UCR's are.
     named = Path(source.path).stem.endswith(("_TRAIN", "_TEST"))
-    if earlier and (not whole[1] or named or grid.width == source.like["width"]):
-        return (0, None) if earlier == "id" else (None, 0)
     if named or (not whole[1] and 1 < len(np.unique(values[:, 0])) < len(rows)):
-        return None, 0
+        return True
     cause = "the whole numbers in the first column could be labels, IDs or the start of each series"
     labels, ids = Option("label_column", 1, False), Option("id_column", 1)
     raise InputError(cause, ". Give ", labels, " or ", ids, ", or add a header.")
