@@ -12,6 +12,7 @@ from similarities.io.formats.registry import find_format
 from similarities.io.names import ID_NAME, is_named, tidy
 from similarities.io.options import about
 from similarities.io.source import Source
+from similarities.io.triangles import compares_with_itself
 from similarities.matrix import ProximityMatrix, some
 
 
@@ -34,8 +35,9 @@ def with_ids(matrix: ProximityMatrix, source: Source) -> ProximityMatrix:
         raise InputError(
             Option("ids"), f" has {len(ids)} IDs for {len(matrix)} rows. Give one each."
         )
-    # The columns of new rows are the training objects, however many rows there are.
-    square = len(ids) == matrix.shape[1] and columns == rows and not source.queries_only
+    square = len(ids) == matrix.shape[1] and columns == rows
+    if square and source.new_rows:  # there may be as many new objects as training objects
+        square = matrix.ndim == 2 and not matrix.is_sparse and compares_with_itself(matrix.values)
     return ProximityMatrix(matrix, ids, ids if square else columns)
 
 

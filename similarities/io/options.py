@@ -38,8 +38,8 @@ class Options:
     max_side: int | None = None
     # The `choices` of a training file, which settle what this one leaves open.
     like: Mapping[str, Any] = field(default_factory=dict)
-    # Only the queries of a hit list get rows, even if they are among its subjects.
-    queries_only: bool = False
+    # The rows are new objects, so a hit list is not made square.
+    new_rows: bool = False
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (".", ","))

@@ -45,9 +45,7 @@ class Source(Options):
         if not path.is_file():
             raise InputError("this is a folder, a pipe or a device. Give a regular file.")
         with path.open("rb") as file:
-            if start := file.read(128):
-                return start
-        raise InputError(EMPTY)
+            return file.read(128)
 
     @cached_property
     def head(self) -> list[str]:

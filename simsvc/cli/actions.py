@@ -12,7 +12,7 @@ from similarities.io.writing import WITHOUT_LABELS, format_for
 from similarities.matrix import some
 from simsvc.cli import new_input, new_rows, sections
 from simsvc.cli.console import note
-from simsvc.cli.data import Options
+from simsvc.cli.data import Data, Options
 from simsvc.cli.inputs import objects_in, read, source_of
 from simsvc.cli.keywords import KERNEL, for_estimator
 from simsvc.cli.measures import find_measures

@@ -41,10 +41,10 @@ def find_labels(
     labels = _read(path, options, ids, layout)
     if not isinstance(labels.index, pd.RangeIndex):
         others = labels[~labels.index.isin(ids)].dropna().to_dict()
-        return _match(labels, ids, has_ids, path), others
+        return _match(labels, ids, has_ids, path, layout), others
     if has_ids and len(labels) == len(ids):
         return _list_for_named_objects(labels.tolist(), ids, path, layout, shared), {}
-    return _match(labels, ids, has_ids, path), {}
+    return _match(labels, ids, has_ids, path, layout), {}
 
 
 def own_labels(options: Options, ids: Ids, has_ids: bool, main: Source) -> Labels | None:
@@ -92,8 +92,10 @@ def _read(path: str, options: Options, ids: Ids, layout: str) -> pd.Series:
         if NO_LABEL_COLUMN in str(error) and "sheet" in keywords and "label_sheet" not in options:
             apart = {name: value for name, value in options.items() if name != "sheet"}
             return _read(path, apart, ids, layout)
-        hint = "" if "labels" in options else " If the labels are in another file, give --labels."
-        raise InputError(error.for_command(_twin), hint) from None
+        message = error.for_command(_twin)
+        if "labels" not in options and "--labels" not in message:
+            message += " If the labels are in another file, give --labels."
+        raise InputError(message) from None
     report(source, options, "label_")
     return labels
 
@@ -127,7 +129,7 @@ def _ranks(names: Sequence[str]) -> np.ndarray | None:
     return ranks.astype(int) if np.array_equal(np.sort(ranks), np.arange(len(names))) else None
 
 
-def _match(labels: pd.Series, ids: Ids, has_ids: bool, path: str) -> Labels:
+def _match(labels: pd.Series, ids: Ids, has_ids: bool, path: str, layout: str) -> Labels:
     """One label for each object: by ID, or by position where either side has none."""
     names = None if isinstance(labels.index, pd.RangeIndex) else list(labels.index)
     if names is None or not has_ids:
@@ -139,8 +141,13 @@ def _match(labels: pd.Series, ids: Ids, has_ids: bool, path: str) -> Labels:
         if names and (ranks := _ranks(names)) is not None:
             return labels.iloc[np.argsort(ranks)].tolist()
         if names:
-            said = f"{path}: the objects have no IDs, so the labels were matched by position. "
-            warn(said, "If their order may differ, give the objects' IDs with ", Option("ids"), ".")
+            remedy = "give the objects' IDs with --ids."
+            if layout in ("series", "arff", "ts"):
+                remedy = "sort the labels as the objects are."
+            warn(
+                f"{path}: the objects have no IDs, so the labels were matched by position. "
+                f"If their order may differ, {remedy}"
+            )
         return labels.tolist()
     known, table = set(ids), labels.to_dict()
     absent = [name for name in ids if name not in table]

@@ -20,7 +20,7 @@ from simsvc.cli.keywords import no_effect
 
 def read(options: Options, classifier: Any) -> NewObjects:
     like = getattr(classifier, "input_format_", None) or {}
-    source = source_of(options["matrix"], options, like=like, queries_only=True)
+    source = source_of(options["matrix"], options, like=like, new_rows=True)
     if isinstance(classifier.measure, str) and classifier.measure == "precomputed":
         return _proximities(source, options, classifier)
     for name in {"reverse", "self_similarity"} & options.keys():

@@ -98,7 +98,7 @@ def read(source: Source) -> ProximityMatrix:
     queries, subjects, hits = _read_hits(source, table, value)
     if value == "evalue":
         hits["value"] = np.maximum(1 - np.log10(np.maximum(hits["value"], SMALLEST_E)), 0)
-    if not source.queries_only and 2 * len(queries.keys() & subjects) >= len(subjects):
+    if not source.new_rows and 2 * len(queries.keys() & subjects) >= len(subjects):
         hits["column"] = _codes(list(subjects), queries)[hits["column"]]
         subjects = queries
     cells = hits["row"].to_numpy(np.int64) * len(subjects) + hits["column"].to_numpy()

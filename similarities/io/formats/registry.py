@@ -22,7 +22,7 @@ from similarities.io.formats import (
 )
 from similarities.io.formats.base import Format
 from similarities.io.options import check_choice
-from similarities.io.source import Source
+from similarities.io.source import EMPTY, Source
 from similarities.io.tables.delimited import read_grid
 
 IMAGES = Format(
@@ -48,6 +48,9 @@ _OTHER_FILES = {
     b"$FL2": "an SPSS data file. Save it as CSV",
 }
 _OTHER_TEXTS = {
+    r">.*\n[A-Za-z*-]+\s*(\n|$)": Wording(
+        "FASTA, for read_objects", "FASTA, which needs --measure"
+    ),
     r"(?i)(.*\n){0,5}\s*#nexus": "a NEXUS file. Export its distances in PHYLIP's format",
     r'"?Proximity Matrix(.*\n){1,5}\W*1: ?\w': "SPSS's proximity matrix, whose IDs start with case "
     "numbers. Delete the two title rows, and those numbers with their colons",
@@ -59,6 +62,8 @@ _OTHER_TEXTS = {
 def find_format(source: Source, wanted: str) -> Format:
     """The format of a file that should hold a "matrix", "labels" or "objects"."""
     check_choice("format", source.format, FORMATS)
+    if not Path(source.path).is_dir() and not source.start:
+        raise InputError(EMPTY)
     format = BY_NAME.get(source.format or "") or _recognize(source, wanted)
     source.choices.update(stored=format.name, layout=format.name)
     if format.grid or getattr(format, wanted):
@@ -85,5 +90,6 @@ def _recognize(source: Source, wanted: str) -> Format:
             return format
     for pattern, what in _OTHER_TEXTS.items():
         if wanted == "matrix" and re.match(pattern, "\n".join(source.head)):
-            raise InputError(f"this is {what}. If it is not, give ", Option("format", "table"), ".")
+            remedy = ". If it is not, give ", Option("format", "table"), "."
+            raise InputError("this is ", what, *remedy)
     return TEXT

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import simsvc
@@ -201,3 +203,31 @@ def test_a_measure_may_hold_another():
     expected = pairwise(Normalized(LocalAlignment()), ["GATTACA", "GATTTCA", "CCGG"])
     np.testing.assert_allclose(read_matrix("m.csv").values, expected)
     assert "Unknown measure" in run("pairwise genes.fasta --measure Sum(exit()) -o m.csv", 1).stderr
+
+
+@settings(suppress_health_check=list(HealthCheck), max_examples=40)
+@given(
+    similar=st.booleans(),
+    fault=st.sampled_from(["code", "dropped cell", "blank diagonal", "order", "wrong kind"]),
+    i=st.integers(0, 23),
+    step=st.integers(1, 23),
+    code=st.sampled_from([-9, -1, 999]),
+)
+def test_one_fault_gives_the_right_classes_or_a_message(similar, fault, i, step, code):
+    values, j = (IDENTITIES if similar else DISTANCES).copy(), (i + step) % 24
+    if fault == "code":
+        values[i, j] = values[j, i] = code
+    if fault == "blank diagonal":
+        np.fill_diagonal(values, np.nan)
+    frame = pd.DataFrame(values, IDS, IDS)
+    text = frame[np.roll(IDS, step) if fault == "order" else IDS].to_csv()
+    rows = [line.split(",") for line in text.splitlines()]
+    if fault == "dropped cell":
+        del rows[i + 1][j + 1]
+    Path("m.csv").write_text("\n".join(map(",".join, rows)))
+    kind = f"--kind {'dis' * similar}similarity" if fault == "wrong kind" else ""
+    line = f"fit m.csv --labels labels.csv -o model --no-search --json {kind}"
+    result = CliRunner().invoke(main, line, catch_exceptions=False)
+    if "Warning: " not in result.stderr and "Error: " not in result.stderr:
+        found = json.loads(result.stdout)["predictions"]
+        assert {row["id"]: row["label"] for row in found} == TRUTH

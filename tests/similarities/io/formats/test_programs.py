@@ -129,6 +129,7 @@ MARKET = "%%MatrixMarket matrix array real general\n1 2\n1\n"
     ("text", "cause"),
     [
         ("#NEXUS\nbegin distances;\nmatrix\nX 0 1\nY 1 0\n;\nend;\n", "NEXUS.*PHYLIP"),
+        (">a\nACGT\n", "FASTA, for read_objects"),
         (SPSS, "SPSS.*Delete the two title rows"),
         ('"","x"\n"1",0.1\n"2",0.25\n"3",0.2\n', r"as\.matrix"),
         ("  W X\nX 1\nY 2 3\nZ 4 5\n  Y\nX\nY\nZ 6\n", r"as\.matrix"),
