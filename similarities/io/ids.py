@@ -11,16 +11,16 @@ from similarities.io.formats import fasta
 from similarities.io.formats.registry import find_format
 from similarities.io.names import ID_NAME, is_named, tidy
 from similarities.io.options import about
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.triangles import compares_with_itself
 from similarities.matrix import ProximityMatrix, some
 
 
-def with_ids(matrix: ProximityMatrix, source: Source) -> ProximityMatrix:
+def with_ids(matrix: ProximityMatrix, source: SourceFile) -> ProximityMatrix:
     """Name the objects of a matrix without IDs, or add to a hit list those that have no hit."""
     if isinstance(source.ids, str | os.PathLike):
         with about(source.ids):
-            ids = _read_ids(Source(source.ids, encoding=source.encoding, notes=source.notes))
+            ids = _read_ids(SourceFile(source.ids, encoding=source.encoding, notes=source.notes))
     else:
         ids = [tidy(str(name)) for name in source.ids]  # type: ignore[union-attr]
     rows, columns = matrix.row_ids, matrix.column_ids
@@ -62,7 +62,7 @@ def extended(
     return ProximityMatrix(values, *ids, kind=matrix.kind, missing=matrix.missing)
 
 
-def _read_ids(source: Source) -> list[str]:
+def _read_ids(source: SourceFile) -> list[str]:
     """The titles of a FASTA file, a column called id, PLINK's second column, or whole lines."""
     format = find_format(source, "objects")
     if not format.grid:

@@ -8,7 +8,7 @@ import pandas as pd
 from similarities.io.formats.registry import TEXT, find_format
 from similarities.io.names import as_classes, tidy
 from similarities.io.options import Column, FilePath, about
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.tables import labels as table
 
 
@@ -49,10 +49,10 @@ def read_labels(
     {'A': 'ash', 'B': None}
     """
     options = dict(locals())
-    return labels_from(Source(label_column=options.pop("column"), **options), ids)
+    return labels_from(SourceFile(label_column=options.pop("column"), **options), ids)
 
 
-def labels_from(source: Source, ids: Iterable[object] | None) -> pd.Series:
+def labels_from(source: SourceFile, ids: Iterable[object] | None) -> pd.Series:
     known = [] if ids is None else [tidy(str(name)) for name in ids]
     with about(source.path):
         format = find_format(source, "labels")

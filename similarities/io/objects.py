@@ -8,7 +8,7 @@ from similarities.errors import InputError
 from similarities.io.formats.registry import find_format
 from similarities.io.names import as_classes
 from similarities.io.options import Column, FilePath, about
-from similarities.io.source import EMPTY, Source
+from similarities.io.source import EMPTY, SourceFile
 from similarities.io.tables import series
 from similarities.matrix import some
 from similarities.objects import as_objects
@@ -87,10 +87,10 @@ def read_objects(
     >>> read_objects("genes.fasta").objects.tolist()
     ['GATTACA', 'CCG']
     """
-    return objects_from(Source(**locals()))
+    return objects_from(SourceFile(**locals()))
 
 
-def objects_from(source: Source) -> ObjectSet:
+def objects_from(source: SourceFile) -> ObjectSet:
     with about(source.path):
         format = find_format(source, "objects")
         if format.objects:

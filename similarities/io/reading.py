@@ -9,8 +9,8 @@ from scipy import sparse
 from similarities.io.formats.registry import find_format
 from similarities.io.ids import with_ids
 from similarities.io.options import Column, FilePath, about
-from similarities.io.source import Source
-from similarities.io.tables.grid import Grid
+from similarities.io.source import SourceFile
+from similarities.io.tables.grid import Cells
 from similarities.io.tables.layout import find_layout, is_plainly_a_table
 from similarities.io.tables.matrix import matrix_from_table
 from similarities.io.tables.pairs import PairList, find_pairs
@@ -84,10 +84,10 @@ def read_matrix(
     >>> read_matrix("pairs.csv").select(["C"], ["A", "B"]).values
     array([[2., 4.]])
     """
-    return matrix_from(Source(**locals()))
+    return matrix_from(SourceFile(**locals()))
 
 
-def matrix_from(source: Source) -> ProximityMatrix:
+def matrix_from(source: SourceFile) -> ProximityMatrix:
     with about(source.path):
         format = find_format(source, "matrix")
         if format.matrix:
@@ -102,7 +102,7 @@ def matrix_from(source: Source) -> ProximityMatrix:
         return matrix if source.ids is None else with_ids(matrix, source)
 
 
-def _pairs_in(grid: Grid, source: Source, *, expected: bool = False) -> PairList | None:
+def _pairs_in(grid: Cells, source: SourceFile, *, expected: bool = False) -> PairList | None:
     if source.format == "pairs" or source.pair_columns:
         return find_pairs(grid, source, forced=True)
     if source.format == "table" or is_plainly_a_table(grid, find_layout(grid, source)):
@@ -147,10 +147,10 @@ def read_ratings(
     >>> read_ratings("ratings.csv").to_numpy().tolist()
     [['A', 'B', 1.0, 'r'], ['A', 'B', 3.0, 's']]
     """
-    return ratings_from(Source(**locals()))
+    return ratings_from(SourceFile(**locals()))
 
 
-def ratings_from(source: Source) -> pd.DataFrame:
+def ratings_from(source: SourceFile) -> pd.DataFrame:
     frame = None
     with about(source.path):
         if opened := find_format(source, "matrix").grid:

@@ -19,7 +19,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
-class Source(Options):
+class SourceFile(Options):
     """A path with the caller's options. Readers add to ``notes`` and ``choices``.
 
     ``notes`` say in a line each what was assumed. ``choices`` is plain data: how the file is

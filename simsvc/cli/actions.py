@@ -16,10 +16,11 @@ from simsvc.cli.data import Data, Options
 from simsvc.cli.inputs import objects_in, read, source_of
 from simsvc.cli.keywords import KERNEL, for_estimator
 from simsvc.cli.measures import find_measures
-from simsvc.cli.output import Outcome, write_table
+from simsvc.cli.output import write_table
+from simsvc.cli.sections import Result
 
 
-def diagnose(options: Options) -> Outcome:
+def diagnose(options: Options) -> Result:
     measure = _one_measure(options)
     data = read(options, objects=measure is not None)
     matrix, labels = data.values, data.labels
@@ -35,10 +36,10 @@ def diagnose(options: Options) -> Outcome:
     settings = _kind_by_labels(data, settings) | settings
     report = simsvc.diagnose(matrix, labels if all(labels) else None, **settings)
     parts = [sections.repair(report), *sections.of_input(data)]
-    return Outcome(parts, matrix, labels, report)
+    return Result(parts, matrix, labels, report)
 
 
-def repair(options: Options) -> Outcome:
+def repair(options: Options) -> Result:
     format = format_for(options["output"], options.get("output_format"))
     data = read(options, objects=False)
     settings = _kind_by_labels(data, for_estimator(options, *KERNEL))
@@ -48,10 +49,10 @@ def repair(options: Options) -> Outcome:
     _write(ProximityMatrix(kernel, ids, ids, kind="similarity"), data.labels, format, options)
     report = kernel_map.report_
     parts = [sections.repair(report), *sections.of_input(data)]
-    return Outcome(parts, data.values, data.labels, report)
+    return Result(parts, data.values, data.labels, report)
 
 
-def evaluate(options: Options) -> Outcome:
+def evaluate(options: Options) -> Result:
     measure = find_measures(options.get("measure", ()))
     data = read(options, objects=measure is not None, needs_labels=True)
     if data.unlabeled.size:
@@ -71,10 +72,10 @@ def evaluate(options: Options) -> Outcome:
         **for_estimator(options, "n_jobs"),
     )
     parts = [sections.evaluation(result), *sections.of_input(data)]
-    return Outcome(parts, None if measure else X, y)
+    return Result(parts, None if measure else X, y)
 
 
-def fit(options: Options) -> Outcome:
+def fit(options: Options) -> Result:
     measure = find_measures(options.get("measure", ()))
     data = read(options, objects=measure is not None, needs_labels=True)
     X, y = data.training(), data.labels[data.labeled]
@@ -97,10 +98,10 @@ def fit(options: Options) -> Outcome:
         parts.append(sections.predictions(model, new_rows.unlabeled(data, model)))
         if "predictions" in options:
             write_table(parts[-1].tables[0], options["predictions"])
-    return Outcome(parts, None if measure else X, y, model.repair_report_)
+    return Result(parts, None if measure else X, y, model.repair_report_)
 
 
-def predict(options: Options) -> Outcome:
+def predict(options: Options) -> Result:
     model = simsvc.load(options["model"], measure=find_measures(options.get("measure", ())))
     classifier = getattr(model, "estimator_", model)
     if not hasattr(classifier, "predict"):
@@ -110,10 +111,10 @@ def predict(options: Options) -> Outcome:
     part = sections.predictions(model, new_input.read(options, classifier))
     if "output" in options:
         write_table(part.tables[0], options["output"])
-    return Outcome([part], quiet="output" in options)
+    return Result([part], quiet="output" in options)
 
 
-def pairwise(options: Options) -> Outcome:
+def pairwise(options: Options) -> Result:
     format = format_for(options["output"], options.get("output_format"))
     measure = _one_measure(options)
     rows = objects_in(source_of(options["objects"], options), options)
@@ -127,10 +128,10 @@ def pairwise(options: Options) -> Outcome:
     )
     matrix = ProximityMatrix(values, rows.ids, columns.ids, kind=measure.kind)
     _write(matrix, np.array(rows.labels or [None] * len(rows)), format, options)
-    return Outcome([sections.matrix(matrix, measure)], quiet=True)
+    return Result([sections.matrix(matrix, measure)], quiet=True)
 
 
-def suggest(options: Options) -> Outcome:
+def suggest(options: Options) -> Result:
     data, name, known = read(options, objects=False), options.get("object"), None
     matrix = data.with_ids()
     # Only ratings against objects with a label help to classify.
@@ -148,7 +149,7 @@ def suggest(options: Options) -> Outcome:
     ids = similarities.suggest_pairs(matrix.select(others), known, options["count"])
     if not ids:
         note(f"{name!r} is already rated against every training object.")
-    return Outcome([sections.suggestions(ids)], quiet=not ids)
+    return Result([sections.suggestions(ids)], quiet=not ids)
 
 
 def _kind_by_labels(data: Data, settings: Options) -> Options:

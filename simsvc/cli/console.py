@@ -14,7 +14,13 @@ import click
 from similarities.errors import Message, Option, alternatives
 
 # The flags that are not called as their keywords are.
-FLAG_NAMES = {"n_jobs": "jobs", "random_state": "seed", "cv": "folds", "class_weight": "balanced"}
+FLAG_NAMES = {
+    "n_prototypes": "prototypes",
+    "n_jobs": "jobs",
+    "random_state": "seed",
+    "cv": "folds",
+    "class_weight": "balanced",
+}
 
 
 def flag(option: Option) -> str:
@@ -29,48 +35,7 @@ def flag(option: Option) -> str:
 
 def spell(message: object) -> str:
     """Any message in the terms of the command."""
-    return reword(message.for_command(flag) if isinstance(message, Message) else str(message))
-
-
-def _flag(match: re.Match[str]) -> str:
-    values = (match[2] or match[3] or "").replace("'", "")
-    return f"--{match[1]} {values}".rstrip()
-
-
-FLAGS = "kind|missing|symmetrize|conversion|repair|landmarks|reverse|gamma|C"
-# The library's remedies, in the command's terms.
-REWORDINGS = [
-    (r"\w+=(?:'[^']*'|\w+)? \((--[^)]*)\)", r"\1"),
-    (rf"(?<!\S)({FLAGS})=(?![^()]*\))(?:('\w+'(?:(?:,| or) '\w+')*)|(inf|\d+))?", _flag),
-    (r"max_epsilon( =)?", "--max-epsilon"),
-    (r"set check_rows=False", "add --no-check-rows"),
-    (r"normalize=True", "--normalize"),
-    (r"Pass self_similarity=, one value for each row", "Give a square of old and new objects"),
-    (r"Pass measure= to load, as you gave it to the estimator", "Give --measure as you did to fit"),
-    (r"\bmeasure=", "--measure"),
-    (r"pass a measure, such as Gaussian\(\)", "add --measure, such as --measure Gaussian"),
-    (r",? or pass \.to_numpy\(\)[^.]*", ""),
-    (r" If a tool such as CalibratedClassifierCV .*", ""),
-    (r"SimilaritySVCCV tests that", "the search of `simsvc fit` tests that"),
-    (r"use SimilaritySVC\b", "add --no-search"),
-    (r"([Tt]he \d+) columns in required_objects_", r"\1 columns that fit listed"),
-    (r"SimilaritySVC takes one.*", "Several measures need the search. Leave out --no-search."),
-    (
-        r"X has (\d+) features, but \w+ is expecting (\d+) features as input",
-        r"The new rows have \1 values each, but the model needs \2",
-    ),
-    (r"A precomputed matrix must be a square matrix,", "The matrix must be square,"),
-    (r"Leave measure and objects out", "Leave out --measure"),
-    (r"Pass (objects|transforms)= to load.*", "Only Python's simsvc.load can be given them."),
-    (r" If they are in it, pass \.to_numpy\(\)\.", ""),
-    (r"\bn_jobs=?(?=(\d)?)", lambda match: "--jobs" + " " * bool(match[1])),
-]
-
-
-def reword(text: str) -> str:
-    for pattern, replacement in REWORDINGS:
-        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
-    return text
+    return message.for_command(flag) if isinstance(message, Message) else str(message)
 
 
 def _with_owners(text: str, context: click.Context) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from similarities import Consensus, ProximityMatrix
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.matrix import Ids
 from similarities.objects import object_array
 
@@ -28,7 +28,7 @@ class Data:
     values: Any
     ids: Ids
     labels: np.ndarray
-    source: Source
+    source: SourceFile
     raters: Consensus | None = None
 
     @property

@@ -10,7 +10,7 @@ from similarities.errors import InputError, Option, warn
 from similarities.io.ids import extended
 from similarities.io.objects import objects_from
 from similarities.io.reading import matrix_from, ratings_from
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.matrix import Ids, numbered, some
 from simsvc.cli import labels
 from simsvc.cli.console import note
@@ -49,27 +49,27 @@ def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data
     return Data(values, ids, np.array(own or [None] * len(ids), dtype=object), source, raters)
 
 
-def source_of(path: str, options: Options, **further: Any) -> Source:
-    return Source(path, **for_reader(options) | further)
+def source_of(path: str, options: Options, **further: Any) -> SourceFile:
+    return SourceFile(path, **for_reader(options) | further)
 
 
 def row_ids(matrix: ProximityMatrix) -> Ids | None:
     return matrix.row_ids or (matrix.column_ids if len(matrix) == matrix.shape[1] else None)
 
 
-def objects_in(source: Source, options: Options) -> ObjectSet:
+def objects_in(source: SourceFile, options: Options) -> ObjectSet:
     found = objects_from(source)
     report(source, options)
     return found
 
 
-def matrix_in(source: Source, options: Options) -> ProximityMatrix:
+def matrix_in(source: SourceFile, options: Options) -> ProximityMatrix:
     matrix = matrix_from(source)
     report(source, options)
     return matrix[:, :, 0] if matrix.shape[2:] == (1,) else matrix
 
 
-def _squared(matrix: ProximityMatrix, source: Source) -> ProximityMatrix:
+def _squared(matrix: ProximityMatrix, source: SourceFile) -> ProximityMatrix:
     """Give each object of a hit list a row and a column. Drop a table's columns without a row."""
     rows, columns = matrix.row_ids or (), matrix.column_ids or ()
     if source.choices["layout"] == "blast":
@@ -91,7 +91,7 @@ def _squared(matrix: ProximityMatrix, source: Source) -> ProximityMatrix:
 
 
 def _combined(
-    matrix: ProximityMatrix, source: Source, options: Options
+    matrix: ProximityMatrix, source: SourceFile, options: Options
 ) -> tuple[ProximityMatrix, Consensus | None]:
     """A stack is taken for raters, and becomes one matrix."""
     if matrix.ndim == 2 or options.get("no_consensus"):

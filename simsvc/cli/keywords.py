@@ -5,7 +5,7 @@ from pathlib import Path
 
 from similarities.errors import Option, warn
 from similarities.io.options import Options as ReaderOptions
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from simsvc.cli.console import FLAG_NAMES, note
 from simsvc.cli.data import Options
 
@@ -56,7 +56,7 @@ def shares_table(options: Options) -> bool:
     return same_file and options.get("label_sheet", options.get("sheet")) == options.get("sheet")
 
 
-def report(source: Source, options: Options, prefix: str = "") -> None:
+def report(source: SourceFile, options: Options, prefix: str = "") -> None:
     """Say what was assumed about a file, and name the flags that did not apply to it."""
     while source.notes:
         note(source.notes.pop(0))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from similarities.errors import InputError, Option, warn
 from similarities.io.labels import labels_from
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.tables.labels import NO_LABEL_COLUMN
 from similarities.matrix import Ids, some
 from simsvc.cli.console import flag, note
@@ -27,7 +27,7 @@ def are_given(options: Options) -> bool:
 
 
 def find_labels(
-    options: Options, ids: Ids, has_ids: bool, main: Source
+    options: Options, ids: Ids, has_ids: bool, main: SourceFile
 ) -> tuple[Labels, dict[str, str]]:
     """For each object its label or None, and the labels that the file gives to further IDs."""
     path, layout = options.get("labels") or options["matrix"], main.choices["layout"]
@@ -47,7 +47,7 @@ def find_labels(
     return _match(labels, ids, has_ids, path, layout), {}
 
 
-def own_labels(options: Options, ids: Ids, has_ids: bool, main: Source) -> Labels | None:
+def own_labels(options: Options, ids: Ids, has_ids: bool, main: SourceFile) -> Labels | None:
     """The labels in the matrix's file, if it plainly has any."""
     try:
         labels = (
@@ -85,7 +85,7 @@ def _read(path: str, options: Options, ids: Ids, layout: str) -> pd.Series:
     inherited = TWINS if shares_table(options) and layout != "pairs" else ("encoding",)
     keywords = {name: value for name, value in for_reader(options).items() if name in inherited}
     keywords |= {name: options[f"label_{name}"] for name in TWINS if f"label_{name}" in options}
-    source = Source(path, label_column=options.get("label_column"), **keywords)
+    source = SourceFile(path, label_column=options.get("label_column"), **keywords)
     try:
         labels = labels_from(source, ids)
     except InputError as error:

@@ -10,7 +10,7 @@ from similarities.errors import InputError, Option, warn
 from similarities.io.formats.registry import find_format
 from similarities.io.options import about
 from similarities.io.reading import matrix_from
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.matrix import Ids, some
 from simsvc.cli import new_rows
 from simsvc.cli.data import NewObjects, Options
@@ -34,7 +34,7 @@ def read(options: Options, classifier: Any) -> NewObjects:
     return NewObjects(found.objects, found.ids)
 
 
-def _proximities(source: Source, options: Options, classifier: Any) -> NewObjects:
+def _proximities(source: SourceFile, options: Options, classifier: Any) -> NewObjects:
     source = _alike(source, classifier)
     matrix, reverse = matrix_in(source, options), None
     earlier, value = _values_of(source.like), _values_of(source.choices)
@@ -53,7 +53,7 @@ def _proximities(source: Source, options: Options, classifier: Any) -> NewObject
     return new
 
 
-def _alike(source: Source, classifier: Any) -> Source:
+def _alike(source: SourceFile, classifier: Any) -> SourceFile:
     """A model that learned from a table of hits as a plain list of pairs gets one again."""
     layout = source.like.get("layout", "blast" if new_rows.gaps(classifier) == "far" else "pairs")
     with about(source.path):
@@ -72,9 +72,9 @@ def diagonal(matrix: ProximityMatrix, ids: Ids) -> np.ndarray:
     return np.array([own.get(name) or np.nan for name in ids])
 
 
-def _self_similarity(path: str, main: Source, ids: Ids) -> np.ndarray:
+def _self_similarity(path: str, main: SourceFile, ids: Ids) -> np.ndarray:
     """From a table of IDs and values, or from the hits of the new objects against themselves."""
-    table = matrix_from(Source(path, encoding=main.encoding, id_column=1, like=main.like))
+    table = matrix_from(SourceFile(path, encoding=main.encoding, id_column=1, like=main.like))
     if table.shape[1] == 1 and not table.is_sparse:
         values = table.to_frame().iloc[:, 0].reindex(ids).to_numpy()
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from similarities import ProximityMatrix
 from similarities.errors import InputError, Option, warn
 from similarities.io.ids import extended
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.matrix import Ids, numbered, some
 from simsvc.cli.console import note
 from simsvc.cli.data import Data, NewObjects
@@ -17,16 +17,18 @@ from simsvc.cli.inputs import row_ids
 def gaps(classifier: Any) -> str:
     """What the model does with a pair that has no value: "raise", "complete" or "far"."""
     channels = classifier.model_.channels.values()
+    if all(getattr(channel, "far", None) is not None for channel in channels):
+        return "far"
     return "complete" if all(channel.completion for channel in channels) else "raise"
 
 
 def arranged(
-    matrix: ProximityMatrix, reverse: ProximityMatrix | None, source: Source, classifier: Any
+    matrix: ProximityMatrix, reverse: ProximityMatrix | None, source: SourceFile, classifier: Any
 ) -> NewObjects:
     """A row for each new object and a column for each training object that the model needs."""
     path, model = source.path, classifier.model_
     training, treatment = model.source.ids, gaps(classifier)
-    if matrix.ndim == 3 and len(model.source.guards) == 1:
+    if matrix.ndim == 3 and len(model.source.variants) == 1:
         raise InputError(
             f"{path} holds the ratings of {matrix.shape[2]} raters, whose scales can be matched "
             "only beside the training ratings. Add these rows to the training file, give the new "

@@ -1,8 +1,6 @@
 """Printing a command's result, and writing it to files."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -11,28 +9,10 @@ import numpy as np
 from similarities.io.writing import save_table
 from similarities.runtime.atomic import atomic_path
 from simsvc.cli.console import note
-from simsvc.cli.sections import Section, Table
-from simsvc.kernels.report import RepairReport
+from simsvc.cli.sections import Result, Table
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """A command's result.
-
-    Attributes
-    ----------
-    matrix, labels, report : what a page can plot
-    quiet : whether the result went to a file, and needs no text
-    """
-
-    sections: Sequence[Section]
-    matrix: Any = None
-    labels: np.ndarray | None = None
-    report: RepairReport | None = None
-    quiet: bool = False
-
-
-def show(outcome: Outcome, command: str, options: dict[str, Any]) -> None:
+def show(outcome: Result, command: str, options: dict[str, Any]) -> None:
     if options.get("json"):
         data = {key: value for part in outcome.sections for key, value in part.data.items()}
         click.echo(json.dumps(_plain(data), indent=2, ensure_ascii=False, allow_nan=False))

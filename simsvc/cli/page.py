@@ -13,12 +13,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from simsvc import plots
-from simsvc.cli.output import Outcome
+from simsvc.cli.sections import Result
 
 MOST_ROWS = 1000
 
 
-def render(outcome: Outcome, command: str, options: dict[str, Any]) -> str:
+def render(outcome: Result, command: str, options: dict[str, Any]) -> str:
     kind = options.get("kind", "auto")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simsvc.cli", "."), autoescape=True, trim_blocks=True
@@ -33,7 +33,7 @@ def render(outcome: Outcome, command: str, options: dict[str, Any]) -> str:
     )
 
 
-def _plots(outcome: Outcome, kind: str) -> Iterator[tuple[str, Callable[..., Any]]]:
+def _plots(outcome: Result, kind: str) -> Iterator[tuple[str, Callable[..., Any]]]:
     matrix, report, labels = outcome.matrix, outcome.report, outcome.labels
     if labels is not None:
         labels = np.array([name or "(no label)" for name in labels]) if any(labels) else None

@@ -12,7 +12,7 @@ import pandas as pd
 from similarities import ProximityMatrix
 from similarities.io import write_table
 from similarities.matrix import some
-from simsvc.cli.console import note, reword
+from simsvc.cli.console import note
 from simsvc.cli.data import Data, NewObjects
 from simsvc.evaluation import Evaluation
 from simsvc.kernels.report import RepairReport, as_text
@@ -45,11 +45,25 @@ class Section:
     tables: Sequence[Table] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A command's result.
+
+    Attributes
+    ----------
+    matrix, labels, report : what a page can plot
+    quiet : whether the result went to a file, and needs no text
+    """
+
+    sections: Sequence[Section]
+    matrix: Any = None
+    labels: np.ndarray | None = None
+    report: RepairReport | None = None
+    quiet: bool = False
+
+
 def repair(report: RepairReport, key: str | None = None) -> Section:
-    data = report.to_dict() | {"verdict": reword(report.verdict)}
-    rows = [
-        (heading, reword(text) if heading == "Verdict" else text) for heading, text in report.rows()
-    ]
+    data, rows = report.to_dict(), report.rows()
     return Section("Repair report", as_text(rows), {key: data} if key else data, [Table((), rows)])
 
 

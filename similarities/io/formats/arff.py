@@ -10,16 +10,16 @@ from similarities.errors import InputError, Option
 from similarities.io.formats.base import Format, Objects
 from similarities.io.names import ID_NAME, LABEL_NAME, as_text, is_named
 from similarities.io.options import one_of, parsing
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.tables.series import trimmed
 from similarities.matrix import numbered, some
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     return any(line.lstrip().lower().startswith("@relation") for line in source.head)
 
 
-def read(source: Source) -> Objects:
+def read(source: SourceFile) -> Objects:
     from scipy.io.arff import loadarff
 
     text = "".join(line.strip() + "\n" for _, line in source.lines())

@@ -12,7 +12,7 @@ from similarities.io import limits
 from similarities.io.formats.base import Format, Labels
 from similarities.io.names import LABEL_NAME, as_text, is_named, tidy
 from similarities.io.options import LABELS, one_of
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.triangles import mirrored, objects_in_condensed
 from similarities.matrix import KINDS, ProximityMatrix, some
 
@@ -32,7 +32,9 @@ _DESCRIPTIONS = ("kind", "missing", "stack_axis", "row_ids", "column_ids")
 
 
 def array_format(
-    name: str, signature: Callable[[Source], object], variables: Callable[[Source], Variables]
+    name: str,
+    signature: Callable[[SourceFile], object],
+    variables: Callable[[SourceFile], Variables],
 ) -> Format:
     return Format(
         name,
@@ -43,7 +45,7 @@ def array_format(
     )
 
 
-def as_matrix(values: Any, source: Source, *ids: Any, **stated: Any) -> ProximityMatrix:
+def as_matrix(values: Any, source: SourceFile, *ids: Any, **stated: Any) -> ProximityMatrix:
     """A dense or sparse array as proximities. What a sparse one lacks off its diagonal is far."""
     if sparse.issparse(values):
         values = sparse.coo_array(values)
@@ -58,7 +60,7 @@ def as_matrix(values: Any, source: Source, *ids: Any, **stated: Any) -> Proximit
     return mirrored(ProximityMatrix(values, *ids, **stated))
 
 
-def _read_matrix(variables: Variables, source: Source) -> ProximityMatrix:
+def _read_matrix(variables: Variables, source: SourceFile) -> ProximityMatrix:
     chosen = _matrix_variable(variables, source.variable)
     if not sparse.issparse(values := chosen.load()):
         values = _arranged(values, chosen, variables, source.choices["stored"] == "mat")
@@ -108,7 +110,7 @@ def stack_axis(stack: np.ndarray) -> int:
     )
 
 
-def _read_labels(variables: Variables, source: Source) -> Labels:
+def _read_labels(variables: Variables, source: SourceFile) -> Labels:
     name = None if source.label_column is None else str(source.label_column)
     vectors = [n for n, v in variables.items() if _is_vector(v) and n not in _ID_VARIABLES]
     named = [n for n in vectors if is_named(n, LABEL_NAME) or n in ("y", "Y")]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from similarities.errors import InputError
-from similarities.io.source import Source
-from similarities.io.tables.grid import Grid
+from similarities.io.source import SourceFile
+from similarities.io.tables.grid import Cells
 from similarities.matrix import ProximityMatrix
 
 # Labels, blank where there is none, and their IDs if the file has any.
@@ -28,11 +28,11 @@ class Format:
 
     name: str
     title: str
-    signature: Callable[[Source], object]
-    matrix: Callable[[Source], ProximityMatrix] | None = None
-    labels: Callable[[Source], Labels] | None = None
-    objects: Callable[[Source], Objects] | None = None
-    grid: Callable[[Source, bool], AbstractContextManager[Grid]] | None = None
+    signature: Callable[[SourceFile], object]
+    matrix: Callable[[SourceFile], ProximityMatrix] | None = None
+    labels: Callable[[SourceFile], Labels] | None = None
+    objects: Callable[[SourceFile], Objects] | None = None
+    grid: Callable[[SourceFile, bool], AbstractContextManager[Cells]] | None = None
     certain: bool = True
 
 

@@ -14,7 +14,7 @@ from similarities.io import limits
 from similarities.io.formats.base import Format
 from similarities.io.names import key, unescape, warn_of_lookalikes
 from similarities.io.options import one_of
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.tables.delimited import split
 from similarities.matrix import ProximityMatrix, some
 
@@ -33,20 +33,20 @@ SMALLEST_E = 1e-180
 BLOCK = 2**26
 
 
-class _Table(NamedTuple):
+class _Columns(NamedTuple):
     names: list[str]
     separator: str
     decimal: str
     first_hit: str
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     # A column chosen by its number is read as it stands, as in any list of pairs.
     as_pairs = str(source.value_column).isdecimal() or source.rater_column or source.pair_columns
     return not as_pairs and _find_table(source) is not None
 
 
-def _find_table(source: Source) -> _Table | None:
+def _find_table(source: SourceFile) -> _Columns | None:
     """The columns that a comment or a header names, or else the standard twelve."""
     names: list[str] = []
     lines = [line[:2000] for line in source.head if not line.startswith("# ") or "Fields:" in line]
@@ -63,9 +63,9 @@ def _find_table(source: Source) -> _Table | None:
                 break
             comma = mark != "," and any("," in "".join(row[2:12]) for row in rows)
             names = names or _STANDARD.split() + [""] * len(cells[12:])
-            return _Table(names, mark, "," if comma else ".", line)
+            return _Columns(names, mark, "," if comma else ".", line)
     if re.match(r"# T?BLAST", source.head[0]) and not data:
-        return _Table(_STANDARD.split(), "\t", ".", "")  # so far no query has a hit
+        return _Columns(_STANDARD.split(), "\t", ".", "")  # so far no query has a hit
     return None
 
 
@@ -84,7 +84,7 @@ def _column_name(text: str) -> str:
     return next((ours for ours, theirs in _SPELLINGS.items() if re.fullmatch(theirs, name)), name)
 
 
-def read(source: Source) -> ProximityMatrix:
+def read(source: SourceFile) -> ProximityMatrix:
     """A sparse similarity of queries × subjects, with the best hit of each pair."""
     if (table := _find_table(source)) is None:
         raise InputError("these are not BLAST's columns. Search with -outfmt 6 or 7.")
@@ -113,7 +113,7 @@ def read(source: Source) -> ProximityMatrix:
     return ProximityMatrix(values, queries, subjects, kind="similarity", missing="far")
 
 
-def _read_hits(source: Source, table: _Table, value: str) -> tuple[dict, dict, pd.DataFrame]:
+def _read_hits(source: SourceFile, table: _Columns, value: str) -> tuple[dict, dict, pd.DataFrame]:
     """The queries' and subjects' numbers by ID, and each hit's row, column and value."""
     queries: dict[str, int] = {}
     subjects: dict[str, int] = {}
@@ -133,7 +133,7 @@ def _read_hits(source: Source, table: _Table, value: str) -> tuple[dict, dict, p
     return queries, subjects, pd.concat(parts, ignore_index=True)
 
 
-def _parse(block: str, table: _Table, value: str, line: int) -> tuple[pd.Series, ...]:
+def _parse(block: str, table: _Columns, value: str, line: int) -> tuple[pd.Series, ...]:
     """The queries, subjects and values of some lines, of which the first has this number."""
     mark = "\t" if table.separator == " " else table.separator
     if table.separator == " ":

@@ -8,15 +8,15 @@ from similarities.errors import InputError
 from similarities.io import limits
 from similarities.io.formats.base import Format, numbers
 from similarities.io.names import tidy
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.matrix import ProximityMatrix
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     return any(re.match(r"\s*1:\s+\S+\s+100\.00\s", line) for line in source.head[:20])
 
 
-def read(source: Source) -> ProximityMatrix:
+def read(source: SourceFile) -> ProximityMatrix:
     names = []
     rows: dict[int, np.ndarray] = {}
     for number, line in source.filled_lines():

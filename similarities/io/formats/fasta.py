@@ -7,18 +7,18 @@ from similarities.errors import InputError
 from similarities.io import limits
 from similarities.io.formats.base import Format, Objects
 from similarities.io.names import tidy
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 
 SUFFIXES = (".fasta", ".fa", ".fas", ".fna", ".faa")
 _NOT_A_SYMBOL = re.compile(r"[^A-Za-z0-9*.?=_-]")
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     titled = any(line.lstrip().startswith(">") for line in source.head[:30])
     return titled or Path(source.path).suffix.lower() in SUFFIXES
 
 
-def read(source: Source) -> Objects:
+def read(source: SourceFile) -> Objects:
     """Return the sequences in capitals, and the first word of each title as its ID."""
     limits.check_unpacked(Path(source.path).stat().st_size)
     starts: dict[str, int] = {}

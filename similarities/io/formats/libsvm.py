@@ -9,23 +9,23 @@ import numpy as np
 from similarities.errors import InputError, warn
 from similarities.io import limits
 from similarities.io.formats.base import Format, Labels
-from similarities.io.source import EMPTY, Source
+from similarities.io.source import EMPTY, SourceFile
 from similarities.matrix import ProximityMatrix, some
 
 _START = re.compile(r"\s*(?:(\S+)\s+)?0:(\S+)(.*)")
 _FIELDS = re.compile(r"(?:\s+[0-9]{1,18}:[^\s:]+)++\s*")
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     return bool(re.match(r"\s*(\S+\s+)?0:\S+\s+\d+:", source.head[0]))
 
 
-def read_labels(source: Source) -> Labels:
+def read_labels(source: SourceFile) -> Labels:
     matrix, labels = read(source)
     return labels, matrix.row_ids
 
 
-def read(source: Source) -> tuple[ProximityMatrix, list[str | None]]:
+def read(source: SourceFile) -> tuple[ProximityMatrix, list[str | None]]:
     """Return the matrix and the labels. A training file's rows are put in serial order."""
     rows: list[tuple[np.ndarray, np.ndarray]] = []
     labels, serials = [], []

@@ -8,17 +8,17 @@ from similarities.io import limits
 from similarities.io.formats.arrays import as_matrix
 from similarities.io.formats.base import Format
 from similarities.io.options import parsing
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.matrix import ProximityMatrix
 
 _VALUE = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf\w*)"
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     return any("%matrixmarket" in line[:20].lower() for line in source.head[:5])
 
 
-def read(source: Source) -> ProximityMatrix:
+def read(source: SourceFile) -> ProximityMatrix:
     from scipy.io import mminfo, mmread
 
     text = "".join(source.blocks()).rstrip() + "\n"

@@ -12,7 +12,7 @@ from similarities.errors import InputError
 from similarities.io import limits
 from similarities.io.formats.arrays import Variable, Variables, array_format, to_variables
 from similarities.io.options import parsing
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.matrix import ProximityMatrix
 
 # The codes of the level 5 format, as in scipy.io.matlab.
@@ -22,13 +22,13 @@ _SPARSE, _FLAT_CLASSES, _COMPLEX_FLAG = 5, range(4, 16), 0x800
 _WHAT = "a .mat file"
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     # Version 4 has no mark of its own, and some programs call their text matrices .mat.
     version_4 = 0 in source.start[:4] and str(source.path).lower().endswith(".mat")
     return version_4 or (source.start.startswith(b"MATLAB") and 0 in source.start)
 
 
-def list_variables(source: Source) -> Variables:
+def list_variables(source: SourceFile) -> Variables:
     from scipy.io import matlab
 
     def load(name: str, shape: tuple[int, ...], held: str) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from similarities.errors import InputError
 from similarities.io.formats.base import Format, numbers
 from similarities.io.names import tidy
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.triangles import from_triangle, mirrored
 from similarities.matrix import ProximityMatrix
 
@@ -15,11 +15,11 @@ _COMMAND = re.compile(r"![^;]*;|#mega\b|^```.*", re.IGNORECASE | re.MULTILINE)
 _COMMENT = re.compile(r"\[[^\[\]]*\]")
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     return any(re.fullmatch(r"(?i)\s*#mega\b[^,;\t]*\W*", line) for line in source.head[:5])
 
 
-def read(source: Source) -> ProximityMatrix:
+def read(source: SourceFile) -> ProximityMatrix:
     text = "".join(source.blocks())
     settings = dict(re.findall(r"(\w+)\s*=\s*(\w+)", " ".join(_COMMAND.findall(text)).lower()))
     if settings.get("datatype", "distance") != "distance":

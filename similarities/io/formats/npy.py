@@ -15,15 +15,15 @@ from similarities.errors import InputError
 from similarities.io import limits
 from similarities.io.formats.arrays import Variable, Variables, array_format
 from similarities.io.options import parsing
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 
 
-def _npy_variables(source: Source) -> Variables:
+def _npy_variables(source: SourceFile) -> Variables:
     path = Path(source.path)
     return {"array": _variable("array", lambda: path.open("rb"), path.stat().st_size)}
 
 
-def _npz_variables(source: Source) -> Variables:
+def _npz_variables(source: SourceFile) -> Variables:
     limits.check_archive(source.path, limits.MAX_UNPACKED_BYTES, "an .npz file")
     with zipfile.ZipFile(source.path) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
@@ -67,7 +67,7 @@ def _variable(name: str, opened: Callable[[], IO[bytes]], size: int) -> Variable
     return Variable(name, shape, dtype.kind in "biufc", load)
 
 
-def _is_npz(source: Source) -> bool:
+def _is_npz(source: SourceFile) -> bool:
     named = b".npy" in source.start or str(source.path).lower().endswith(".npz")
     return source.start.startswith(b"PK") and named
 

@@ -9,7 +9,7 @@ from similarities.errors import InputError, Option
 from similarities.io import limits
 from similarities.io.formats.base import Format, numbers
 from similarities.io.names import tidy
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.triangles import mirrored
 from similarities.matrix import ProximityMatrix, some
 
@@ -28,12 +28,12 @@ class _Misfit(Exception):
     """The lines do not fit one shape and style of names; the arguments are a line and why."""
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     first, second = [*source.head, ""][:2]
     return first.strip().isdecimal() and bool(re.search(r"[^\d\s.eE+-]|\S\s+\S|^\d+\s*$", second))
 
 
-def read(source: Source) -> ProximityMatrix:
+def read(source: SourceFile) -> ProximityMatrix:
     """Distances, unless the diagonal or the values show that the layout was only borrowed."""
     names, values = _read_any_shape(source)
     if infinite := [f"{names[i]} – {names[j]}" for i, j in np.argwhere(values == -1).tolist()]:
@@ -55,7 +55,7 @@ def read(source: Source) -> ProximityMatrix:
     return mirrored(ProximityMatrix(values, names, names, kind=kind, missing=missing))
 
 
-def _read_any_shape(source: Source) -> tuple[list[str], np.ndarray]:
+def _read_any_shape(source: SourceFile) -> tuple[list[str], np.ndarray]:
     """Try each shape with each style of names, since the file declares neither."""
     if not source.head[0].strip().isdecimal() or not (n := int(source.head[0])):
         raise InputError("the first line should hold the number of objects, as in PHYLIP. Add it.")
@@ -80,7 +80,7 @@ def _read_any_shape(source: Source) -> tuple[list[str], np.ndarray]:
     raise InputError(cause, "the count, or give ", Option("format", "table"), " if it is not one.")
 
 
-def _read_as(source: Source, n: int, shape: str, style: str) -> tuple[list[str], np.ndarray]:
+def _read_as(source: SourceFile, n: int, shape: str, style: str) -> tuple[list[str], np.ndarray]:
     lines = source.filled_lines()
     number, _ = next(lines)
     names, rows = [], []

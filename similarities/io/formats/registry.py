@@ -22,7 +22,7 @@ from similarities.io.formats import (
 )
 from similarities.io.formats.base import Format
 from similarities.io.options import check_choice
-from similarities.io.source import EMPTY, Source
+from similarities.io.source import EMPTY, SourceFile
 from similarities.io.tables.delimited import read_grid
 
 IMAGES = Format(
@@ -48,9 +48,7 @@ _OTHER_FILES = {
     b"$FL2": "an SPSS data file. Save it as CSV",
 }
 _OTHER_TEXTS = {
-    r">.*\n[A-Za-z*-]+\s*(\n|$)": Wording(
-        "FASTA, for read_objects", "FASTA, which needs --measure"
-    ),
+    r">.*\n[A-Za-z*-]+\s*(\n|$)": Wording("FASTA, for read_objects", "FASTA, for --measure"),
     r"(?i)(.*\n){0,5}\s*#nexus": "a NEXUS file. Export its distances in PHYLIP's format",
     r'"?Proximity Matrix(.*\n){1,5}\W*1: ?\w': "SPSS's proximity matrix, whose IDs start with case "
     "numbers. Delete the two title rows, and those numbers with their colons",
@@ -59,7 +57,7 @@ _OTHER_TEXTS = {
 }
 
 
-def find_format(source: Source, wanted: str) -> Format:
+def find_format(source: SourceFile, wanted: str) -> Format:
     """The format of a file that should hold a "matrix", "labels" or "objects"."""
     check_choice("format", source.format, FORMATS)
     if not Path(source.path).is_dir() and not source.start:
@@ -76,7 +74,7 @@ def find_format(source: Source, wanted: str) -> Format:
     raise InputError(f"this is {format.title}, which holds no {wanted}. ", *remedy)
 
 
-def _recognize(source: Source, wanted: str) -> Format:
+def _recognize(source: SourceFile, wanted: str) -> Format:
     for format in BINARY:
         if format.signature(source):
             return format

@@ -7,16 +7,16 @@ import numpy as np
 from similarities.errors import InputError
 from similarities.io.formats.base import Format, Objects, numbers
 from similarities.io.names import tidy
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.tables.series import trimmed
 from similarities.matrix import numbered
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     return any(re.match(r"(?i)\s*@(problemname|classlabel)\s", line) for line in source.head)
 
 
-def read(source: Source) -> Objects:
+def read(source: SourceFile) -> Objects:
     settings: dict[str, list[str]] = {}
     series: list[np.ndarray] = []
     labels = []

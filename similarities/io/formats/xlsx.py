@@ -13,8 +13,8 @@ from similarities.io import limits
 from similarities.io.formats.base import Format
 from similarities.io.names import LABEL_NAME, escape, is_named
 from similarities.io.options import about, one_of, parsing
-from similarities.io.source import Source
-from similarities.io.tables.grid import TOP_ROWS, Grid, Row
+from similarities.io.source import SourceFile
+from similarities.io.tables.grid import TOP_ROWS, Cells, Row
 from similarities.io.tables.numbers import NUMBER, Spelling
 from similarities.matrix import some
 
@@ -22,12 +22,12 @@ MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _WHAT = "an .xlsx workbook"
 
 
-def signature(source: Source) -> bool:
+def signature(source: SourceFile) -> bool:
     return source.start.startswith(b"PK") and Path(source.path).suffix.lower() in (".xlsx", ".xlsm")
 
 
 @contextmanager
-def open_grid(source: Source, labels: bool) -> Iterator[Grid]:
+def open_grid(source: SourceFile, labels: bool) -> Iterator[Cells]:
     """The chosen sheet, or the only one that qualifies. Refusals inside name the sheet."""
     limits.check_archive(source.path, limits.MAX_WORKBOOK_BYTES, _WHAT)
     with _open(source, results=False) as book:
@@ -48,13 +48,13 @@ def open_grid(source: Source, labels: bool) -> Iterator[Grid]:
     spelling = Spelling.of(islice(texts, 20_000), source.decimal, ".")
     cells = (["" if cell is None else cell for cell in row] for row in rows)
     with about(f"sheet {title!r}"):
-        grid = Grid.of(Row.of(number, row, spelling) for number, row in enumerate(cells, 1))
+        grid = Cells.of(Row.of(number, row, spelling) for number, row in enumerate(cells, 1))
         grid.is_sheet = True
         yield grid
 
 
 @contextmanager
-def _open(source: Source, *, results: bool) -> Iterator[Any]:
+def _open(source: SourceFile, *, results: bool) -> Iterator[Any]:
     import openpyxl
 
     # openpyxl warns of styles and extensions that it drops, none of which holds values.

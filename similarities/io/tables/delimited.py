@@ -8,8 +8,8 @@ from pathlib import Path
 
 from similarities.errors import InputError
 from similarities.io import limits
-from similarities.io.source import Lines, Source
-from similarities.io.tables.grid import TOP_ROWS, Grid, Row
+from similarities.io.source import Lines, SourceFile
+from similarities.io.tables.grid import TOP_ROWS, Cells, Row
 from similarities.io.tables.long_lines import Middle, with_middles
 from similarities.io.tables.numbers import NUMBER, Spelling
 
@@ -20,7 +20,7 @@ _SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"|([^ \t]+)')
 _NOT_DATA = ("```", "#q2:")
 
 
-def read_grid(source: Source, labels: bool) -> Grid:
+def read_grid(source: SourceFile, labels: bool) -> Cells:
     """Split a file into cells. Among ``labels``, a space is not taken for the separator."""
     lines = source.lines()
     head: list[tuple[int, str]] = []
@@ -41,7 +41,7 @@ def read_grid(source: Source, labels: bool) -> Grid:
     usual = source.like.get("decimal") if separator == ";" else "."
     spelling = Spelling.of(cells[:: len(cells) // 20_000 + 1], source.decimal, usual)
     source.choices["decimal"] = spelling.decimal if separator == ";" else None
-    grid = Grid.of(_rows(chain(head, lines), separator, spelling))
+    grid = Cells.of(_rows(chain(head, lines), separator, spelling))
     grid.bare_na_is_missing = not _QUOTED.sub("", sample[0]).strip(separator) and not any(
         '"NA"' in line for line in sample
     )

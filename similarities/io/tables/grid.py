@@ -34,7 +34,7 @@ class Row(NamedTuple):
 
 
 @dataclass
-class Grid:
+class Cells:
     """Rows that are not blank, without the blank columns to their left and right."""
 
     types: np.ndarray
@@ -50,7 +50,7 @@ class Grid:
     bare_na_is_missing: bool = False
 
     @classmethod
-    def of(cls, rows: Iterable[Row]) -> "Grid":
+    def of(cls, rows: Iterable[Row]) -> "Cells":
         flat_types, flat_values = bytearray(), bytearray()
         lines: list[int] = []
         cells, lengths, written = [], [], []

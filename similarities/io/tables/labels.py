@@ -7,9 +7,9 @@ import numpy as np
 from similarities.errors import InputError, Option
 from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, is_numbering, key
 from similarities.io.options import LABELS, one_of
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.tables.delimited import split
-from similarities.io.tables.grid import TOP_ROWS, Grid
+from similarities.io.tables.grid import TOP_ROWS, Cells
 from similarities.io.tables.numbers import MISSING, NUMBER, WORD
 from similarities.matrix import some
 
@@ -17,7 +17,7 @@ Labels = tuple[list[str], list[str] | None]
 NO_LABEL_COLUMN = "there is no column of labels"
 
 
-def read(grid: Grid, source: Source, known: list[str]) -> Labels:
+def read(grid: Cells, source: SourceFile, known: list[str]) -> Labels:
     """The labels, and their IDs if there are any. ``known`` are the IDs of the matrix."""
     if grid.width == 1:
         return _plain_list(grid, source, known), None
@@ -26,7 +26,7 @@ def read(grid: Grid, source: Source, known: list[str]) -> Labels:
     return _table(grid, source, known)
 
 
-def is_spaced(source: Source, known: list[str]) -> bool:
+def is_spaced(source: SourceFile, known: list[str]) -> bool:
     """Whether spaces separate columns, rather than the words of labels in a plain list."""
     lines = source.head[:200]
     if any(mark in line for line in lines[-2:] for mark in ",;\t|"):
@@ -37,7 +37,7 @@ def is_spaced(source: Source, known: list[str]) -> bool:
     return unique and (not known or source.id_column is not None or bool({*firsts} & {*known}))
 
 
-def _plain_list(grid: Grid, source: Source, known: list[str]) -> list[str]:
+def _plain_list(grid: Cells, source: SourceFile, known: list[str]) -> list[str]:
     """One label on each line. A blank line is an unlabeled object, unless the count says no."""
     texts = grid.column(0, range(grid.height))
     names_objects = is_named(texts[0], ID_NAME) or (known and {*known} <= {*texts})
@@ -63,7 +63,7 @@ def _plain_list(grid: Grid, source: Source, known: list[str]) -> list[str]:
     )
 
 
-def _header_of_list(grid: Grid, texts: list[str], source: Source, known: list[str]) -> int:
+def _header_of_list(grid: Cells, texts: list[str], source: SourceFile, known: list[str]) -> int:
     """The row of the header, or -1."""
     if source.header is not None:
         return source.header - 1
@@ -78,7 +78,7 @@ def _header_of_list(grid: Grid, texts: list[str], source: Source, known: list[st
     return 0 if (above_numbers and len(texts) != len(known)) or one_too_many else -1
 
 
-def label_texts(grid: Grid, j: int, rows: Sequence[int]) -> list[str]:
+def label_texts(grid: Cells, j: int, rows: Sequence[int]) -> list[str]:
     """A column of labels. NA is a name like any other, except among numbers and in R's files."""
     texts, types = grid.column(j, rows), grid.types[rows, j]
     if WORD not in types and NUMBER in types:
@@ -87,7 +87,7 @@ def label_texts(grid: Grid, j: int, rows: Sequence[int]) -> list[str]:
     return ["" if name in missing else name for name in texts]
 
 
-def _table(grid: Grid, source: Source, known: list[str]) -> Labels:
+def _table(grid: Cells, source: SourceFile, known: list[str]) -> Labels:
     matched = _matching_column(grid, known)
     header, start = _header_of_table(grid, source, set(known), matched)
     names = grid.header(header)
@@ -125,7 +125,7 @@ def _table(grid: Grid, source: Source, known: list[str]) -> Labels:
     return [labels[k] for k in first.values()], list(first)
 
 
-def _matching_column(grid: Grid, known: list[str]) -> int | None:
+def _matching_column(grid: Cells, known: list[str]) -> int | None:
     """The column that holds most of the matrix's IDs."""
     if not known:
         return None
@@ -136,7 +136,7 @@ def _matching_column(grid: Grid, known: list[str]) -> int | None:
 
 
 def _header_of_table(
-    grid: Grid, source: Source, known: set[str], matched: int | None
+    grid: Cells, source: SourceFile, known: set[str], matched: int | None
 ) -> tuple[int | None, int]:
     """The header, if any, and the first row of data."""
     top = list(range(min(grid.height, TOP_ROWS)))
@@ -173,7 +173,7 @@ def _header_of_table(
     return (start, start + 1) if is_header else (None, start)
 
 
-def _differs_from_the_rest(grid: Grid, i: int, matched: int | None) -> bool:
+def _differs_from_the_rest(grid: Cells, i: int, matched: int | None) -> bool:
     below = range(i + 1, grid.height)
     names = grid.header(i)
     if not below or not names[0]:
@@ -191,7 +191,7 @@ def _differs_from_the_rest(grid: Grid, i: int, matched: int | None) -> bool:
     )
 
 
-def _id_column(grid: Grid, names: list[str], rows: list[int], label_at: int | None) -> int | None:
+def _id_column(grid: Cells, names: list[str], rows: list[int], label_at: int | None) -> int | None:
     free = [j for j in range(grid.width) if j != label_at and not is_named(names[j], LABEL_NAME)]
     for j in free:
         if is_named(names[j], ID_NAME):
@@ -206,7 +206,7 @@ def _id_column(grid: Grid, names: list[str], rows: list[int], label_at: int | No
     return best if best is not None and (shares[best] > 2 / 3 or grid.width == 2) else None
 
 
-def _label_column(grid: Grid, names: list[str], rows: list[int], id_at: int | None) -> int:
+def _label_column(grid: Cells, names: list[str], rows: list[int], id_at: int | None) -> int:
     objects = set() if id_at is None else set(grid.column(id_at, rows))
     filled = np.asarray(grid.types[rows].any(axis=0))
     free = [j for j in range(grid.width) if j != id_at and names[j] not in objects - {""}]

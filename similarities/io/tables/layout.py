@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from similarities.io.names import ID_NAME, LABEL_NAME, is_named, is_numbering, key
-from similarities.io.source import Source
-from similarities.io.tables.grid import TOP_ROWS, Grid
+from similarities.io.source import SourceFile
+from similarities.io.tables.grid import TOP_ROWS, Cells
 from similarities.io.tables.numbers import BLANK, MISSING, NUMBER, UNSURE, WORD
 from similarities.io.triangles import has_plain_diagonal, staircase
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """The header's row, the first row of data, and the column of IDs if the header shows it."""
 
     header: int | None
@@ -20,21 +20,21 @@ class Layout:
     id_column: int | None = None
 
 
-def find_layout(grid: Grid, source: Source) -> Layout:
+def find_layout(grid: Cells, source: SourceFile) -> TableLayout:
     top = possible_headers(grid)
     if source.header is not False:
         for i in top:
             if (j := _mirroring_column(grid, i, source)) is not None:
-                return Layout(i, i + 1, j)
+                return TableLayout(i, i + 1, j)
         if (header := find_header(grid, top, source)) is not None:
-            return Layout(header, header + 1)
+            return TableLayout(header, header + 1)
     start = _first_data_row(grid, source)
     if source.header or (source.header is None and _numbers_the_columns(grid, start)):
-        return Layout(start, start + 1)
-    return Layout(None, start)
+        return TableLayout(start, start + 1)
+    return TableLayout(None, start)
 
 
-def is_plainly_a_table(grid: Grid, layout: Layout) -> bool:
+def is_plainly_a_table(grid: Cells, layout: TableLayout) -> bool:
     """Whether the header rules out a list of pairs, though its numbers look like a pair's value."""
     if layout.id_column is not None:
         return True
@@ -48,7 +48,7 @@ def is_plainly_a_table(grid: Grid, layout: Layout) -> bool:
     return bool(telling.difference(*(grid.column(j, below) for j in edges)))
 
 
-def possible_headers(grid: Grid) -> range:
+def possible_headers(grid: Cells) -> range:
     """The rows that have nothing but titles and notes above them."""
     for i in range(min(grid.height, TOP_ROWS)):
         is_note = grid.count(i) <= 2 and grid.types[i, 0] == WORD and grid.width > 2
@@ -57,7 +57,7 @@ def possible_headers(grid: Grid) -> range:
     return range(i + 1)
 
 
-def _mirroring_column(grid: Grid, i: int, source: Source) -> int | None:
+def _mirroring_column(grid: Cells, i: int, source: SourceFile) -> int | None:
     """The column that repeats the names in row i, as the IDs of a square matrix do."""
     names, below = grid.header(i), range(i + 1, grid.height)
     if not below or grid.count(i) < 2:
@@ -87,7 +87,7 @@ def _mirroring_column(grid: Grid, i: int, source: Source) -> int | None:
     return None
 
 
-def find_header(grid: Grid, top: range, source: Source) -> int | None:
+def find_header(grid: Cells, top: range, source: SourceFile) -> int | None:
     """The row with the most distinct names, among those that look like a header."""
     chosen = {key(c) for c in (source.id_column, source.label_column) if isinstance(c, str)}
     best, most = None, 0
@@ -110,7 +110,7 @@ def find_header(grid: Grid, top: range, source: Source) -> int | None:
     return best
 
 
-def _has_blank_corner(grid: Grid, i: int, names: list[str]) -> bool:
+def _has_blank_corner(grid: Cells, i: int, names: list[str]) -> bool:
     below = range(i + 1, grid.height)
     if grid.types[i, 0] or not below or not all(names[1:]) or not grid.types[below, 0].all():
         return False
@@ -123,7 +123,7 @@ def _has_blank_corner(grid: Grid, i: int, names: list[str]) -> bool:
     return bool(np.diag(grid.types[i:]).any()) and all(whole_and_distinct)
 
 
-def _first_data_row(grid: Grid, source: Source) -> int:
+def _first_data_row(grid: Cells, source: SourceFile) -> int:
     """Skip the titles above a table that has no header."""
     holds_values = (grid.types == MISSING).any(axis=1) | (grid.types >= NUMBER).any(axis=1)
     start = int(holds_values.argmax())
@@ -141,7 +141,7 @@ def _first_data_row(grid: Grid, source: Source) -> int:
     return start
 
 
-def _numbers_the_columns(grid: Grid, i: int) -> bool:
+def _numbers_the_columns(grid: Cells, i: int) -> bool:
     """Whether row i is 0, 1, 2, … or 1, 2, 3, … above the columns, and not data."""
     names = grid.row(i)[int(grid.types[i, 0] == WORD) :]
     rows = grid.height - i

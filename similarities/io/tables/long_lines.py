@@ -15,7 +15,7 @@ from similarities.io.tables.numbers import BLANK, MISSING, NUMBER
 from similarities.runtime.parallel import map_threads
 
 Line = tuple[int, str]
-Cells = tuple[np.ndarray, np.ndarray]  # types and values
+Parsed = tuple[np.ndarray, np.ndarray]  # types and values
 
 _GAPS = {"": BLANK, "NA": MISSING}
 # Characters at each end of a line that are left to be read cell by cell.
@@ -76,7 +76,7 @@ def _cut(line: str, separator: str, decimal: str | None) -> tuple[str, str, str]
     return left, middle.replace(",", ".") if decimal == "," != separator else middle, right
 
 
-def _all_at_once(texts: list[str], separator: str) -> list[Cells | None] | None:
+def _all_at_once(texts: list[str], separator: str) -> list[Parsed | None] | None:
     if separator == " ":  # a run of spaces is one separator, so they do not count the cells
         return None
     try:
@@ -87,7 +87,7 @@ def _all_at_once(texts: list[str], separator: str) -> list[Cells | None] | None:
     return [(_types(part), part) for part in np.split(values, ends[:-1])]
 
 
-def _cells(text: str, separator: str) -> Cells | None:
+def _cells(text: str, separator: str) -> Parsed | None:
     with suppress(ValueError):
         values = _parse(text, separator)
         return _types(values), values

@@ -7,9 +7,9 @@ import numpy as np
 from similarities.errors import InputError, Option
 from similarities.io import limits, triangles
 from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, is_numbering, key
-from similarities.io.source import Source
-from similarities.io.tables.grid import Grid
-from similarities.io.tables.layout import Layout
+from similarities.io.source import SourceFile
+from similarities.io.tables.grid import Cells
+from similarities.io.tables.layout import TableLayout
 from similarities.io.tables.numbers import BLANK, NUMBER, WORD
 from similarities.matrix import ProximityMatrix
 
@@ -17,7 +17,7 @@ from similarities.matrix import ProximityMatrix
 _SPOILED_NUMBER = re.compile(r"^#|(^|[\s<>~≈($€£])[-+−]?\d")
 
 
-def matrix_from_table(grid: Grid, layout: Layout, source: Source) -> ProximityMatrix:
+def matrix_from_table(grid: Cells, layout: TableLayout, source: SourceFile) -> ProximityMatrix:
     names = grid.header(layout.header)
     rows = list(range(layout.start, grid.height))
     if not rows or (grid.height == 1 and key(grid.text(0, 0)) == "id"):
@@ -58,12 +58,12 @@ def matrix_from_table(grid: Grid, layout: Layout, source: Source) -> ProximityMa
 
 
 def _id_column(
-    grid: Grid,
-    layout: Layout,
+    grid: Cells,
+    layout: TableLayout,
     names: list[str],
     rows: list[int],
     label_at: int | None,
-    source: Source,
+    source: SourceFile,
 ) -> int | None:
     if source.id_column is not None:
         return grid.find(source.id_column, names, "id_column")
@@ -87,7 +87,7 @@ def _id_column(
 
 
 def _without_footer(
-    grid: Grid, id_at: int, rows: list[int], names: list[str], *, square: bool
+    grid: Cells, id_at: int, rows: list[int], names: list[str], *, square: bool
 ) -> list[int]:
     """Drop totals and notes below a square matrix, where they cannot be objects."""
     known = set(map(key, names))
@@ -108,19 +108,19 @@ def _without_footer(
     return rows
 
 
-def _sums_the_rest(grid: Grid, rows: list[int]) -> bool:
+def _sums_the_rest(grid: Cells, rows: list[int]) -> bool:
     given = grid.types[rows[-1]] == NUMBER
     total = np.nansum(grid.values[rows[:-1]], axis=0)
     return bool(np.allclose(grid.values[rows[-1], given], total[given], rtol=1e-3))
 
 
 def _value_columns(
-    grid: Grid,
+    grid: Cells,
     rows: list[int],
     columns: list[int],
     names: list[str],
     row_ids: list[str] | None,
-    layout: Layout,
+    layout: TableLayout,
 ) -> list[int]:
     """Leave out labels, notes, totals and spacing."""
     objects = set(map(key, row_ids or ()))
@@ -146,11 +146,13 @@ def _value_columns(
     return columns
 
 
-def holds_spoiled_numbers(grid: Grid, j: int, rows: list[int]) -> bool:
+def holds_spoiled_numbers(grid: Cells, j: int, rows: list[int]) -> bool:
     return all(_SPOILED_NUMBER.search(text) for text in grid.column(j, rows) if text)
 
 
-def _warn_of_short_rows(grid: Grid, rows: list[int], columns: list[int], source: Source) -> None:
+def _warn_of_short_rows(
+    grid: Cells, rows: list[int], columns: list[int], source: SourceFile
+) -> None:
     """A dropped cell moves a row's values, so its rows must be full or step as a triangle's do."""
     first, full = grid.first_column + columns[0], columns[-1] + 1 - columns[0]
     lengths, steps = np.clip(np.array(grid.written)[rows] - first, 0, full), np.arange(len(rows))
@@ -169,7 +171,7 @@ def _square_up(
     filled: np.ndarray,
     rows: list[str] | None,
     columns: list[str] | None,
-    source: Source,
+    source: SourceFile,
 ) -> tuple[np.ndarray, list[str] | None, list[str] | None]:
     """Give a triangle the row and column that it leaves out, and the same IDs on both sides."""
     if filled.all():

@@ -8,8 +8,8 @@ import numpy as np
 
 from similarities.errors import InputError, Option
 from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, key
-from similarities.io.source import Source
-from similarities.io.tables.grid import TOP_ROWS, Grid
+from similarities.io.source import SourceFile
+from similarities.io.tables.grid import TOP_ROWS, Cells
 from similarities.io.tables.numbers import MISSING, NUMBER, UNSURE, WORD
 
 _SIDES = "a:b i:j from:to source:target query:reference query:target query:subject first:second"
@@ -45,7 +45,7 @@ PROGRAMS = [
 class PairList:
     """The rows of a grid that hold pairs, and the columns of their two IDs."""
 
-    grid: Grid
+    grid: Cells
     names: list[str]
     rows: range
     sides: tuple[int, int]
@@ -54,7 +54,7 @@ class PairList:
     program: Program | None = None
 
 
-def find_pairs(grid: Grid, source: Source, forced: bool) -> PairList | None:
+def find_pairs(grid: Cells, source: SourceFile, forced: bool) -> PairList | None:
     """Read the grid as a list of pairs, or, unless ``forced``, return None for a matrix."""
     header, start = _find_header(grid, source)
     names = grid.header(header)
@@ -104,7 +104,7 @@ def find_pairs(grid: Grid, source: Source, forced: bool) -> PairList | None:
     return pairs if forced or _looks_like_pairs(pairs, source) else None
 
 
-def _is_written_by(program: Program, grid: Grid, names: list[str], start: int) -> bool:
+def _is_written_by(program: Program, grid: Cells, names: list[str], start: int) -> bool:
     if isinstance(program.columns[0], str):
         wanted = {key(str(name)) for name in (*program.signature.split(), *program.columns)}
         return wanted <= set(map(key, names[:50]))
@@ -115,7 +115,7 @@ def _is_written_by(program: Program, grid: Grid, names: list[str], start: int) -
     return len(fitting) * 2 > len(rows)
 
 
-def _columns(grid: Grid, names: list[str], wanted: Any, width: int | None) -> list[int]:
+def _columns(grid: Cells, names: list[str], wanted: Any, width: int | None) -> list[int]:
     """The positions of the wanted columns, if the table has them all."""
     if not wanted:
         return []
@@ -126,7 +126,7 @@ def _columns(grid: Grid, names: list[str], wanted: Any, width: int | None) -> li
     return found if len(found) == len(wanted) else []
 
 
-def _find_header(grid: Grid, source: Source) -> tuple[int | None, int]:
+def _find_header(grid: Cells, source: SourceFile) -> tuple[int | None, int]:
     """The header, if any, and the first row of data."""
     top = range(min(grid.height, TOP_ROWS))
     full = [i for i in top if grid.count(i) >= 3]
@@ -148,7 +148,7 @@ def _find_header(grid: Grid, source: Source) -> tuple[int | None, int]:
     return header, header + 1
 
 
-def _is_footer(grid: Grid, i: int) -> bool:
+def _is_footer(grid: Cells, i: int) -> bool:
     filled = [text for text in grid.row(i)[:50] if text]
     return len(filled) == 1 or (is_named(filled[0], SUMMARY_NAME) and grid.count(i, WORD) == 1)
 
@@ -163,7 +163,7 @@ def _named_sides(names: list[str]) -> tuple[int, int] | None:
     return None
 
 
-def _looks_like_pairs(pairs: PairList, source: Source) -> bool:
+def _looks_like_pairs(pairs: PairList, source: SourceFile) -> bool:
     grid, names, (j, k) = pairs.grid, pairs.names, pairs.sides
     rows = pairs.rows[:5000]
     a, b = grid.column(j, rows), grid.column(k, rows)

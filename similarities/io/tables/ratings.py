@@ -7,13 +7,13 @@ from similarities.errors import InputError, Option
 from similarities.io import limits
 from similarities.io.names import is_named, key, warn_of_lookalikes
 from similarities.io.options import one_of
-from similarities.io.source import Source
+from similarities.io.source import SourceFile
 from similarities.io.tables.pairs import KINDS, RATER, VALUE, PairList
 from similarities.io.triangles import mirrored
 from similarities.matrix import ProximityMatrix
 
 
-def ratings_from_pairs(pairs: PairList, source: Source) -> pd.DataFrame:
+def ratings_from_pairs(pairs: PairList, source: SourceFile) -> pd.DataFrame:
     """Columns a, b, value and perhaps rater, by row of the grid. ``attrs`` say what they are."""
     grid, names, rows, program = pairs.grid, pairs.names, pairs.rows, pairs.program
     others = [j for j in range(grid.width) if j not in pairs.sides]
@@ -47,7 +47,7 @@ def ratings_from_pairs(pairs: PairList, source: Source) -> pd.DataFrame:
     return frame
 
 
-def _value_column(pairs: PairList, free: list[int], source: Source) -> int:
+def _value_column(pairs: PairList, free: list[int], source: SourceFile) -> int:
     grid, names, rows = pairs.grid, pairs.names, pairs.rows
     named = [j for j in free if is_named(names[j], VALUE)]
     numeric = [j for j in free if not grid.is_wordy(j, rows) and (j or names[j] or not any(names))]
@@ -67,7 +67,7 @@ def _value_column(pairs: PairList, free: list[int], source: Source) -> int:
     return j
 
 
-def matrix_from_pairs(pairs: PairList, source: Source) -> ProximityMatrix:
+def matrix_from_pairs(pairs: PairList, source: SourceFile) -> ProximityMatrix:
     frame = ratings_from_pairs(pairs, source)
     stated, frame.attrs = frame.attrs, {}
     rows, columns = pd.Index(frame["a"].unique()), pd.Index(frame["b"].unique())

@@ -9,8 +9,8 @@ from similarities.errors import InputError, Option
 from similarities.io import limits
 from similarities.io.names import ID_NAME, LABEL_NAME, SUMMARY_NAME, is_named, is_numbering
 from similarities.io.options import one_of
-from similarities.io.source import Source
-from similarities.io.tables.grid import Grid
+from similarities.io.source import SourceFile
+from similarities.io.tables.grid import Cells
 from similarities.io.tables.labels import label_texts
 from similarities.io.tables.layout import find_header, possible_headers
 from similarities.io.tables.matrix import holds_spoiled_numbers
@@ -18,7 +18,7 @@ from similarities.io.tables.numbers import NUMBER, UNSURE, WORD
 from similarities.matrix import numbered
 
 
-def read(grid: Grid, source: Source) -> tuple[list[np.ndarray], list[str], list[str]]:
+def read(grid: Cells, source: SourceFile) -> tuple[list[np.ndarray], list[str], list[str]]:
     """Return the series, their IDs and their labels."""
     header, start = _find_header(grid, source)
     names, rows = grid.header(header), list(range(start, grid.height))
@@ -68,7 +68,7 @@ def trimmed(series: np.ndarray, place: str) -> np.ndarray:
     return series
 
 
-def _find_header(grid: Grid, source: Source) -> tuple[int | None, int]:
+def _find_header(grid: Cells, source: SourceFile) -> tuple[int | None, int]:
     top = possible_headers(grid)
     header = None if source.header is False else find_header(grid, top, source)
     if header is not None:
@@ -84,7 +84,7 @@ def _find_header(grid: Grid, source: Source) -> tuple[int | None, int]:
     return (start, start + 1) if source.header else (None, start)
 
 
-def _alike(grid: Grid, names: list[str], rows: list[int], source: Source) -> Source:
+def _alike(grid: Cells, names: list[str], rows: list[int], source: SourceFile) -> SourceFile:
     """Take the training file's columns of IDs and labels, where this table has them too."""
     bare = not any(names) and grid.width == source.like.get("width")
     for option in ("id_column", "label_column"):
@@ -102,7 +102,7 @@ def _alike(grid: Grid, names: list[str], rows: list[int], source: Source) -> Sou
 
 
 def _side_columns(
-    grid: Grid, names: list[str], rows: list[int], texts: list[int], source: Source
+    grid: Cells, names: list[str], rows: list[int], texts: list[int], source: SourceFile
 ) -> tuple[int | None, int | None]:
     """The columns of IDs and of labels: as chosen, as named, or by whether their text repeats."""
     id_at = grid.find(source.id_column, names, "id_column")
@@ -126,7 +126,7 @@ def _side_columns(
     return id_at, label_at
 
 
-def _starts_with_labels(grid: Grid, rows: list[int], source: Source) -> bool:
+def _starts_with_labels(grid: Cells, rows: list[int], source: SourceFile) -> bool:
     """Whether the first of a table's bare numbers is a class, as in the UCR archive."""
     values = grid.values[rows]
     with np.errstate(invalid="ignore"):

@@ -21,6 +21,7 @@ from sklearn.datasets import load_digits
 
 import simsvc
 from similarities import DTW, pairwise, read_labels, read_matrix, write_matrix
+from similarities.errors import Option, warn
 from simsvc.cli import flags, main
 from simsvc.cli.console import friendly
 from simsvc.estimators import options
@@ -418,7 +419,7 @@ def test_new_objects_that_would_be_overlooked_are_pointed_out():
 def test_a_warning_from_another_thread_is_shown(capsys):
     with click.Context(main), friendly(), ThreadPoolExecutor(1) as pool:
         warnings.simplefilter("always")
-        pool.submit(warnings.warn, "Pass kind='similarity'.").result()
+        pool.submit(warn, "Pass ", Option("kind", "similarity"), ".").result()
     assert capsys.readouterr().err.startswith("Warning: Pass --kind similarity.")
 
 
