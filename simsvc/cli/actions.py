@@ -172,7 +172,7 @@ def _one_measure(options: Options) -> Any:
 
 
 def _estimator(measure: Any, options: Options) -> Any:
-    settings = for_estimator(options, *KERNEL, "C", "loss", "landmarks", "n_jobs")
+    settings = for_estimator(options, *KERNEL, "C", "loss", "multiclass", "landmarks", "n_jobs")
     estimator = simsvc.SimilaritySVC if options["no_search"] else simsvc.SimilaritySVCCV
     weights = "balanced" if options["balanced"] else None
     return estimator(measure or "precomputed", class_weight=weights, **settings)

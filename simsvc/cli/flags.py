@@ -14,7 +14,8 @@ CHOICES = {
     "symmetrize": "auto mean min max",
     "conversion": "auto identity centering laplacian gaussian space laplacian_space gaussian_space",
     "repair": "clip flip ridge none",
-    "loss": "hinge squared_sum",
+    "loss": "hinge squared_sum least_squares",
+    "multiclass": "ovo ovr",
 }
 
 
@@ -145,7 +146,8 @@ JOBS = together(
 CLASSIFIER = together(
     KERNEL,
     click.option("-C", "--C", "C", type=POSITIVE, metavar="NUMBER", help="The price of errors."),
-    choice("loss", "The soft margin."),
+    choice("loss", "The price of a margin that is missed."),
+    choice("multiclass", "Each class against each other, or against the rest."),
     click.option("--balanced", is_flag=True, help="Give all classes the same total weight."),
     click.option("--landmarks", type=COUNT, metavar="N", help="Compare with only N objects."),
     click.option("--no-search", is_flag=True, help="Train one recipe, with defaults for the rest."),

@@ -263,7 +263,7 @@ def test_a_refusal_names_the_cause(line, message):
 def test_rows_on_another_scale_are_refused_unless_told():
     run("fit train.csv --labels labels.csv -o model --no-search")
     (100 * FRAME.iloc[24:, :24]).to_csv("far.csv")
-    assert "add --no-check-rows" in refused("predict model far.csv")
+    assert "--no-check-rows" in refused("predict model far.csv")
     assert len(run("predict model far.csv --no-check-rows").stdout.splitlines()) == 7
 
 
@@ -457,7 +457,7 @@ def test_help_is_light_and_shows_an_example():
     command = [sys.executable, "-X", "importtime", "-m", "simsvc", "fit", "--help"]
     assert "numpy" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
     for name, values in flags.CHOICES.items():
-        assert tuple(values.split()) == options.CHOICES[name]
+        assert tuple(values.split()) == options.choices()[name]
 
 
 def test_ctrl_c_ends_the_command_without_a_trace():

@@ -197,6 +197,15 @@ def test_labels_that_are_no_classes():
     assert "24 different ones for 24 objects" in run(f"diagnose {line} tag").stderr
 
 
+def test_the_loss_and_the_scheme_reach_the_model():
+    pd.DataFrame(DISTANCES, IDS, IDS).to_csv("m.csv")
+    line = "fit m.csv --labels labels.csv -o m --no-search --loss least_squares --multiclass ovr"
+    assert predictions(line) == TRUTH
+    assert {("loss", "least_squares"), ("multiclass", "ovr")} <= simsvc.load(
+        "m"
+    ).get_params().items()
+
+
 def test_a_measure_may_hold_another():
     Path("genes.fasta").write_text(">a\nGATTACA\n>b\nGATTTCA\n>c\nCCGG\n")
     run("pairwise genes.fasta --measure Normalized(LocalAlignment()) -o m.csv")
