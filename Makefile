@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint learned
 
 demo: .venv/.runtime
 	$(BIN)/python examples/digits.py
@@ -15,6 +15,9 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# Installs the extra, whose tests `make test` then runs instead of skipping.
+learned: .venv/.learned
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -25,3 +28,7 @@ $(BIN)/python:
 .venv/.test: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[test]"
 	touch $@ .venv/.runtime
+
+.venv/.learned: .venv/.test
+	$(BIN)/python -m pip install -q torch==2.13.0 -e ".[learned]"
+	touch $@

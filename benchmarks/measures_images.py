@@ -108,13 +108,13 @@ def hausdorff():
 
 
 def usps():
-    """Nearest-neighbour error on the test split."""
+    """Nearest-neighbor error on the test split."""
     data = load("objects/usps")
     train, test = data["X_train"], data["X_test"]
 
     def report(name, distances):
         wrong = (data["y_train"][distances.argmin(axis=1)] != data["y_test"]).sum()
-        print(f"USPS, nearest neighbour, {name:<24}{wrong / len(test):7.2%} ({wrong} images)")
+        print(f"USPS, nearest neighbor, {name:<24}{wrong / len(test):7.2%} ({wrong} images)")
 
     report("Euclidean", cdist(test.reshape(len(test), -1), train.reshape(len(train), -1)))
     for measure in ImageDistortion(), TangentDistance():
@@ -122,7 +122,7 @@ def usps():
 
 
 def errors(distances, y, splits, **options):
-    """Mean error of the nearest neighbour and of the classifier over the same splits."""
+    """Mean error of the nearest neighbor and of the classifier over the same splits."""
     nearest = np.mean(
         [
             (y[train][distances[test][:, train].argmin(axis=1)] != y[test]).mean()
@@ -140,7 +140,7 @@ def mpeg7():
     data = load("objects/mpeg7")
     X, y = data["X"], data["y"]
     splits = list(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))
-    print(f"{'MPEG-7':<64}nearest neighbour, SimilaritySVC, with C=10")
+    print(f"{'MPEG-7':<64}nearest neighbor, SimilaritySVC, with C=10")
     invariant = ShapeContext(rotation_invariant=True, mirror_invariant=True)
     for measure in Hausdorff(), ModifiedHausdorff(), Chamfer(), invariant:
         distances = compute(measure, X)
@@ -174,7 +174,7 @@ def image_defaults():
         ],
         TangentDistance: [{"sigma": 0.5}, {"sigma": 1.0}, {"stiffness": 0.1}],
     }
-    print(f"{'Nearest neighbour, SimilaritySVC(C=10)':<46}{'USPS':>16}{'MNIST':>16}")
+    print(f"{'Nearest neighbor, SimilaritySVC(C=10)':<46}{'USPS':>16}{'MNIST':>16}")
     for cls, alternatives in changes.items():
         for measure in (cls(**change) for change in [{}, *alternatives]):
             line = f"{measure!r:<46}"

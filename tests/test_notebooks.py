@@ -1,5 +1,6 @@
 """Every notebook runs from top to bottom, and is stored with its results."""
 
+import importlib.util
 import re
 from pathlib import Path
 
@@ -47,6 +48,9 @@ def test_is_stored_with_its_pictures_and_without_local_paths(path):
 def test_runs_without_warnings_and_draws_the_stored_number_of_pictures(path, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)
+    for module in notebook.metadata.get("needs", []):
+        if not importlib.util.find_spec(module):
+            pytest.skip(f"{module} is not installed")
     stored = count_pictures(notebook)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     assert count_pictures(notebook) == stored

@@ -21,6 +21,7 @@ from similarities.images.pixels import (
 from similarities.images.resampling import align, resample
 from similarities.measure import Measure
 from similarities.objects import as_objects
+from similarities.runtime.memory import require_memory
 from similarities.runtime.parallel import blas, check_cancelled
 
 _BATCH_PIXELS = 2**16
@@ -50,6 +51,8 @@ class ImageMeasure(Measure):
             check_cancelled()
             features = self._features(batch)
             if not done:
+                remedy = f"It holds {type(self).__name__}'s features. Give that a smaller shape."
+                require_memory((len(objects), features[0].size), features.itemsize, remedy)
                 result = np.empty((len(objects), *features.shape[1:]), dtype=features.dtype)
             result[done : done + len(batch)] = features
             done += len(batch)

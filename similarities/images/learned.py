@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from similarities.errors import InputError, Option
+from similarities.errors import InputError
 from similarities.images.base import PixelMeasure
 from similarities.images.groups import SYMMETRIZE
 from similarities.images.networks import Network, Output, Source, open_network
@@ -99,9 +99,7 @@ class LearnedMeasure(PixelMeasure):
                 raise InputError(
                     f"{self!r}: the network gives other outputs than when the measure was fitted, "
                     "so its weights or the measure's settings have changed. Restore them, or fit "
-                    "again with ",
-                    Option("check", None),
-                    ".",
+                    "again with check=None."
                 )
             network.verified.add(self._state)
         return network

@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from similarities.errors import InputError, Option
+from similarities.errors import InputError
 
 Source = str | os.PathLike[str] | Callable[[Any], Any]
 Output = Literal["embedding", "patches"]
@@ -24,7 +24,6 @@ Outputs = dict[Output, np.ndarray]
 
 # For each kind of output, how much may wait for a second measure on the same network.
 SPARE_BYTES = 2**28
-_INSTALL = 'Install it with: pip install "simsvc[learned]"'
 
 _opened: deque[tuple[Hashable, "Network"]] = deque(maxlen=4)
 _lock = threading.RLock()
@@ -106,9 +105,7 @@ class Network:
         except Exception as error:
             raise InputError(
                 f"The network failed on a batch of {' × '.join(map(str, images.shape))} values. "
-                "Check ",
-                *(Option("shape"), ", ", Option("color"), " and ", Option("batch_size")),
-                f". {type(error).__name__}: {error}",
+                f"Check the measure's shape, color and batch_size. {type(error).__name__}: {error}"
             ) from error
         if tokens.ndim not in (2, 3, 4) or len(tokens) != len(images) or not tokens.size:
             raise InputError(
@@ -138,7 +135,7 @@ class TorchNetwork(Network):
             super().__init__(module if device is None else module.to(device))
         except (AssertionError, RuntimeError) as error:
             raise InputError(
-                Option("device", device), f" cannot be used: {error}. Try ", Option("device", "cpu")
+                f"device={device!r} cannot be used: {error}. Give the measure device='cpu'."
             ) from error
         self.options: dict[str, Any] = {}
 
@@ -194,7 +191,9 @@ def _load(name: str) -> tuple[Any, np.ndarray, np.ndarray]:
         import torch
         import transformers
     except ImportError as error:
-        raise InputError(f"The network {name!r} needs the extra learned. {_INSTALL}") from error
+        raise InputError(
+            f'The network {name!r} needs the extra learned. Run pip install "simsvc[learned]".'
+        ) from error
     try:
         with _quiet(transformers.logging):
             model, report = transformers.AutoModel.from_pretrained(

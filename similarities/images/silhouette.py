@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from similarities.errors import InputError, Option, warn
+from similarities.errors import InputError, warn
 from similarities.images.base import ImageMeasure
 from similarities.images.pixels import flatten_alpha, infer_range, rim, to_gray, to_unit
 
@@ -45,17 +45,13 @@ class SilhouetteMeasure(ImageMeasure):
             else:
                 raise InputError(
                     f"Image {index} is blank, so {type(self).__name__} finds no shape in it. Leave "
-                    "it out, or check that ",
-                    Option("foreground", self.foreground),
-                    " is right.",
+                    f'it out, or check that foreground="{self.foreground}" is right.'
                 )
         if surrounding > len(objects) / 2 and self.foreground != "auto":
             warn(
                 f"{type(self).__name__} takes the {self.foreground} parts for the shapes, but in "
                 f"{surrounding} of {len(objects)} images they look like the background. If they "
-                "are, give it ",
-                Option("foreground", "auto"),
-                ".",
+                'are, give it foreground="auto".'
             )
 
     def _ink(self, pixels: np.ndarray) -> np.ndarray:

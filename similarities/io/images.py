@@ -115,7 +115,7 @@ def _count_pages(image: Any) -> int:
     from PIL import ImageSequence
 
     if image.format == "TIFF":
-        later = islice(ImageSequence.Iterator(image), 1, None)
+        later: Iterator[Any] = islice(ImageSequence.Iterator(image), 1, None)
         return 1 + sum(not page.tag_v2.get(_SUBFILE_TYPE, 0) & 1 for page in later)
     return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
@@ -155,6 +155,6 @@ def _opaque(image: Any) -> Any:
         return image
     image = image.convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    if on_white.convert("L").getextrema()[0] < 255 or not image.getbbox():
+    if np.min(on_white.convert("L")) < 255 or not image.getbbox():
         return on_white
     return Image.alpha_composite(Image.new("RGBA", image.size, "black"), image)

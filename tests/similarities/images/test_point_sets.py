@@ -13,6 +13,7 @@ mask_pairs = array_shapes(min_dims=2, max_dims=2, max_side=20).flatmap(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.*look like the background")
 @given(mask_pairs)
 def test_equals_scikit_image(masks):
     assert Hausdorff()(*masks) == pytest.approx(hausdorff_distance(*masks), rel=1e-14)

@@ -67,7 +67,7 @@ def test_blank_pages_dots_and_lines_can_be_aligned():
 @pytest.mark.parametrize("cls", [Hausdorff, ShapeContext])
 def test_black_on_white_is_warned_of_or_found(cls):
     bright = np.array([on_page(digit, size=(32, 32)) for digit in DIGITS[:4]])
-    with pytest.warns(InputWarning, match="4 of 4 images.*background.*foreground='auto'"):
+    with pytest.warns(InputWarning, match=r'4 of 4 images.*background.*foreground="auto"'):
         pairwise(cls(), 1 - bright)
     with pytest.warns(InputWarning, match="takes the dark parts"):
         pairwise(cls(foreground="dark"), bright)
