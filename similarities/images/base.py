@@ -15,6 +15,7 @@ from similarities.images.pixels import (
     as_image,
     flatten_alpha,
     infer_range,
+    is_shape,
     to_gray,
     to_unit,
 )
@@ -127,10 +128,7 @@ class ImageMeasure(Measure):
     def _check(self) -> None:
         """Refuse parameters that make no sense."""
         shape = self.shape
-        valid = shape is None or (
-            np.shape(shape) == (2,) and all(isinstance(n, Integral) and n > 0 for n in shape)
-        )
-        self._require("shape", valid, "None or (height, width)")
+        self._require("shape", shape is None or is_shape(shape), "None or (height, width)")
         small = shape is None or math.prod(shape) <= MAX_PIXELS
         self._require("shape", small, f"at most {MAX_PIXELS:,} pixels")
         self._require_choice("align", True, False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ MAX_PIXELS = 2**20
 _OVERSHOOT = 2
 _ANOTHER_SCALE = 8
 _TYPE_RANGE = {"u1": 255.0, "u2": 65535.0}
+
+
+def is_shape(shape: Any) -> bool:
+    """Whether this is a height and a width."""
+    return np.shape(shape) == (2,) and all(isinstance(n, Integral) and n > 0 for n in shape)
 
 
 def as_image(image: Any, index: int, shape: Sequence[int] | None, any_size: bool) -> np.ndarray:

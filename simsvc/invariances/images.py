@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import skimage  # loads its parts on first use
 from numpy.typing import ArrayLike
 
 from similarities.errors import InputError
+from similarities.images.pixels import is_shape, rim
 from simsvc.invariances.base import Transform
 
 Shape = Sequence[int] | None
@@ -25,10 +25,7 @@ class ImageTransform(Transform):
 
     def __post_init__(self) -> None:
         if self.shape is not None:
-            valid = np.shape(self.shape) == (2,) and all(
-                isinstance(n, Integral) and n > 0 for n in self.shape
-            )
-            self._require("shape", valid, "None or (height, width)")
+            self._require("shape", is_shape(self.shape), "None or (height, width)")
             object.__setattr__(self, "shape", tuple(map(int, self.shape)))
 
     def __call__(self, item: ArrayLike) -> np.ndarray:
@@ -307,8 +304,8 @@ class Flip(ImageTransform):
 
 def background(image: np.ndarray) -> np.ndarray:
     """For each channel, the middle value among the outermost pixels."""
-    rim = np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
-    return np.sort(rim, axis=0)[len(rim) // 2]
+    outermost = np.sort(rim(np.moveaxis(image, 2, 0)))
+    return outermost[:, outermost.shape[1] // 2]
 
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
