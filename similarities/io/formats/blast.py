@@ -25,7 +25,7 @@ _SPELLINGS = {
     "bitscore": "bits",
 }
 # What follows the two IDs in the standard columns. Further columns may come after these.
-_NUMBERS = re.compile(r"(\d\d?|100)([.,]\d+)?( \d+([.,]0+)?){7} \d\S* \d[\d.,]*([eE]\+\d+)?")
+_NUMBERS = re.compile(r"\d\S*( \d+([.,]0+|[.,]?\d*[eE]\+?\d+)?){7} \d\S* \d[\d.,]*([eE]\+?\d+)?")
 _COMMENT = re.compile(r"^(?:#|```).*", re.MULTILINE)
 # BLAST prints smaller E-values as 0.
 SMALLEST_E = 1e-180

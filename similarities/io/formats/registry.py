@@ -86,8 +86,8 @@ def _recognize(source: SourceFile, wanted: str) -> Format:
     for format in TEXTUAL:
         if (format.certain or getattr(format, wanted)) and format.signature(source):
             return format
-    for pattern, what in _OTHER_TEXTS.items():
+    for pattern, other in _OTHER_TEXTS.items():
         if wanted == "matrix" and re.match(pattern, "\n".join(source.head)):
             remedy = ". If it is not, give ", Option("format", "table"), "."
-            raise InputError("this is ", what, *remedy)
+            raise InputError("this is ", other, *remedy)
     return TEXT
