@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simsvc.errors import InputError
+from simsvc.errors import InputError, Option
 from simsvc.estimators.svc import SimilaritySVC
 from simsvc.estimators.training import fixed_recipe, read_training_set
 from simsvc.model.recipe import solve
@@ -57,6 +57,10 @@ def assess(estimator: SimilaritySVC, X: Any, y: Any, delta: float = 0.05) -> lis
         raise InputError(
             f"The bounds hold for one fixed kernel and C, not for a {type(estimator).__name__}. "
             "Pass a SimilaritySVC."
+        )
+    if estimator.loss == "least_squares":
+        raise InputError(
+            "The bounds need a margin. Leave out ", Option("loss", estimator.loss), "."
         )
     options = estimator.get_params(deep=False)
     training = read_training_set(options, X, y, whole=True)

@@ -33,9 +33,10 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
     """Base class of the classifiers. A subclass's ``fit`` ends by setting ``model_``."""
 
     measure: Any
-    missing: str
+    missing: str | float
     landmarks: Any
     check_rows: bool
+    cache: Any
     n_jobs: int | None
 
     classes_ = from_model(lambda model: model.scheme.classes)
@@ -45,6 +46,10 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
     repair_report_ = from_model(lambda model: model.report)
     compression_ = from_model(lambda model: model.compression, optional=True)
     n_features_in_ = from_model(lambda model: model.source.n_features, optional=True)
+    feature_names_in_ = from_model(
+        lambda model: model.source.feature_names and np.array(model.source.feature_names, object),
+        optional=True,
+    )
 
     @property
     def model_(self) -> Model:
@@ -122,7 +127,9 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
         return self.model_.read(X, self._request(reverse, self_similarity))
 
     def _request(self, reverse: Any = None, self_similarity: Any = None) -> Request:
-        return Request(reverse, self_similarity, self.check_rows, self.n_jobs, type(self).__name__)
+        return Request(
+            reverse, self_similarity, self.check_rows, self.n_jobs, type(self).__name__, self.cache
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -131,5 +138,6 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         # With landmarks the columns are fixed, so cross-validation must slice only the rows.
         tags.input_tags.pairwise = is_precomputed(self.measure) and self.landmarks is None
-        tags.input_tags.allow_nan = is_precomputed(self.measure) and self.missing == "complete"
+        tags.input_tags.allow_nan = is_precomputed(self.measure) and self.missing != "raise"
+        tags.input_tags.sparse = is_precomputed(self.measure)
         return tags

@@ -21,6 +21,7 @@ from simsvc.proximities.matrices import as_matrix, square_ids
 from simsvc.proximities.memory import Demand
 from simsvc.proximities.pick import Input
 from simsvc.proximities.source import Request
+from simsvc.solvers.sources import as_array
 
 
 class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -64,7 +65,7 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self,
         *,
         kind: str = "auto",
-        missing: str = "raise",
+        missing: str | float = "raise",
         symmetrize: str = "auto",
         normalize: bool = False,
         conversion: str = "auto",
@@ -102,7 +103,7 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         converted = Pipeline(proximities).convert(family_of(self.get_params()))
         repaired = converted.repaired(self.repair)
         if self.symmetrize == "auto":
-            warn_of_asymmetry(proximities.cleaned[0].findings.asymmetry, len(matrix))
+            warn_of_asymmetry(proximities.cleaned[0])
         self.report_ = converted.report(repaired)
         check_ridge(self.report_, self.max_epsilon)
         # A copy, which stays as it is if the caller later overwrites the training matrix.
@@ -110,7 +111,7 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._layout: Any = proximities.source.guarded(proximities.cleaned)
         self._steps = proximities.channels[0], converted.view.rule, conversion, repaired.replay
         self.n_features_in_ = len(matrix)
-        return np.asarray(repaired.kernel)
+        return as_array(repaired.kernel)
 
     def transform(self, X: Any, *, reverse: Any = None, self_similarity: Any = None) -> np.ndarray:
         """Map new objects × training objects to kernel rows.
@@ -123,7 +124,7 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         request = Request(reverse, self_similarity, self.check_rows, owner=type(self).__name__)
         rows = self._layout.read(X, {0: channel}, request)
         block = channel.replay(rows.chunk(slice(None))[0], rows.ids, self._layout.ids)
-        return replay.apply(conversion.apply(View(rule).apply({0: block}, {0: channel})))
+        return replay.apply(np.asarray(conversion(View(rule).apply({0: block}, {0: channel}))))
 
     @property
     def map_(self) -> tuple[Any, ...]:
@@ -143,7 +144,8 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = True
-        tags.input_tags.allow_nan = self.missing == "complete"
+        tags.input_tags.allow_nan = self.missing != "raise"
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -191,4 +193,7 @@ def _class_codes(y: Any, given: Input) -> np.ndarray:
         raise InputError(f"There are {len(labels)} labels for {given.n} objects.")
     if labels.ndim != 1:  # several targets say nothing about the kind
         return np.zeros(given.n, dtype=int)
-    return np.unique(labels.astype(str), return_inverse=True)[1]
+    codes = np.unique(labels.astype(str), return_inverse=True)[1]
+    # An object without a label is a class by itself, which says nothing about its neighbors.
+    blank = np.isin(labels.astype(str), ("", "nan", "None", "<NA>"))
+    return np.where(blank, codes.max() + np.cumsum(blank), codes) * (not blank.all())

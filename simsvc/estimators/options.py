@@ -12,17 +12,19 @@ from simsvc.errors import InputError, Option
 from simsvc.kernels.conversions import CONVERSIONS
 from simsvc.kernels.repairs import REPAIRS
 from simsvc.proximities.symmetry import RULES
+from simsvc.schemes.machines import LOSSES, SCHEMES
 
 
 def choices() -> dict[str, tuple[Any, ...]]:
     """The values of each parameter that takes one of a few. The registries may have grown."""
     return {
         "kind": KINDS,
-        "missing": ("raise", "complete"),
+        "missing": ("raise", "complete", "far"),
         "symmetrize": ("auto", *RULES),
         "conversion": ("auto", *CONVERSIONS),
         "repair": tuple(REPAIRS),
-        "loss": ("hinge", "squared_sum"),
+        "loss": LOSSES,
+        "multiclass": tuple(SCHEMES),
         "solver": ("smo", "cvxopt"),
         "criterion": ("cv", "srm"),
         **dict.fromkeys(("normalize", "check_rows", "combine"), (False, True)),
@@ -33,9 +35,14 @@ def check_options(options: Mapping[str, Any]) -> None:
     """Refuse values that a parameter cannot take."""
     for name, allowed in choices().items():
         value = options.get(name, allowed[0])
+        if name == "missing" and isinstance(value, numbers.Real) and np.isfinite(float(value)):
+            continue
         if not (np.isscalar(value) and value in allowed):
             raise InputError(
-                Option(name), f" must be one of {', '.join(map(repr, allowed))}, not {value!r}."
+                Option(name),
+                f" must be one of "
+                f"{', '.join(map(repr, allowed))}{' or a number' * (name == 'missing')}, not "
+                f"{value!r}.",
             )
     for name in ("gamma", "tol", "C", "cache_size"):
         value = options.get(name, 1.0)

@@ -1,5 +1,6 @@
 """The support vector classifier with one fixed recipe."""
 
+import os
 from typing import Any, Self
 
 from scipy import sparse
@@ -73,7 +74,7 @@ class SimilaritySVC(ProximityClassifier):
         measure: Any = "precomputed",
         *,
         kind: str = "auto",
-        missing: str = "raise",
+        missing: str | float = "raise",
         symmetrize: str = "auto",
         normalize: bool = False,
         conversion: str = "auto",
@@ -90,6 +91,8 @@ class SimilaritySVC(ProximityClassifier):
         check_rows: bool = True,
         n_jobs: int | None = -1,
         random_state: Any = 0,
+        multiclass: str = "ovo",
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.measure = measure
         self.kind = kind
@@ -110,6 +113,8 @@ class SimilaritySVC(ProximityClassifier):
         self.check_rows = check_rows
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.multiclass = multiclass
+        self.cache = cache
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on a matrix or on objects. A Series of labels or weights is matched by ID."""
@@ -117,7 +122,7 @@ class SimilaritySVC(ProximityClassifier):
         training = read_training_set(options, X, y, sample_weight)
         if self.symmetrize == "auto":
             for cleaned in training.proximities.cleaned.values():
-                warn_of_asymmetry(cleaned.findings.asymmetry, len(cleaned.raw))
+                warn_of_asymmetry(cleaned)
         model = train(training, [fixed_recipe(options)])
         check_ridge(model.report, self.max_epsilon)
         self.model_ = model

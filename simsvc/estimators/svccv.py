@@ -1,5 +1,6 @@
 """The support vector classifier that chooses its own recipes."""
 
+import os
 from typing import Any, Self
 
 import numpy as np
@@ -55,7 +56,7 @@ class SimilaritySVCCV(ProximityClassifier):
         measure: Any = "precomputed",
         *,
         kind: str = "auto",
-        missing: str = "raise",
+        missing: str | float = "raise",
         cv: Any = 5,
         scoring: Any = None,
         criterion: str = "cv",
@@ -73,6 +74,7 @@ class SimilaritySVCCV(ProximityClassifier):
         check_rows: bool = True,
         n_jobs: int | None = -1,
         random_state: Any = 0,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.measure = measure
         self.kind = kind
@@ -94,6 +96,7 @@ class SimilaritySVCCV(ProximityClassifier):
         self.check_rows = check_rows
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.cache = cache
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, then train the good candidates on all objects.

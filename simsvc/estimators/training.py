@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from simsvc.errors import InputError, Wording
 from simsvc.estimators.options import as_seed, check_options
-from simsvc.kernels.pipeline import Family
+from simsvc.kernels.converted import Family
+from simsvc.kernels.forms import stays_sparse
 from simsvc.kernels.views import View
 from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
@@ -13,8 +16,7 @@ from simsvc.proximities.cleaning import Cleaning
 from simsvc.proximities.labels import encode, object_weights, read_labels
 from simsvc.proximities.memory import Demand
 from simsvc.proximities.pick import Input, is_precomputed
-from simsvc.schemes.machines import Solving
-from simsvc.schemes.one_against_one import OneAgainstOne
+from simsvc.schemes.machines import SCHEMES, Solving
 from simsvc.search.candidates import Grid
 from simsvc.search.judges import Judge
 
@@ -54,12 +56,20 @@ def read_training_set(
     demand = Demand() if searches else _demand(options, whole)
     proximities = given.proximities(codes, cleaning_of(options), demand, vary=searches)
     solving = Solving(options.get("solver", "smo"), options["tol"], options["n_jobs"])
-    return TrainingSet(proximities, OneAgainstOne(classes), weights, solving)
+    return TrainingSet(
+        proximities, SCHEMES[options.get("multiclass", "ovo")](classes), weights, solving
+    )
 
 
 def cleaning_of(options: Parameters) -> Cleaning:
     seed = as_seed(options["random_state"])
-    return Cleaning(options["missing"], options["normalize"], options.get("n_jobs", -1), seed)
+    return Cleaning(
+        options["missing"],
+        options["normalize"],
+        options.get("n_jobs", -1),
+        seed,
+        options.get("cache"),
+    )
 
 
 def family_of(options: Parameters) -> Family:
@@ -83,10 +93,13 @@ def read_grid(options: Parameters) -> Grid:
 
 def _demand(options: Parameters, whole: bool) -> Demand:
     completes = options["missing"] != "raise"
+    by_rows = not whole and options["solver"] == "smo"
+    sparse = by_rows and stays_sparse(options["conversion"], options["repair"])
     return Demand(
         converts=completes or options["conversion"] not in ("auto", "identity"),
         repairs=completes or options["repair"] != "none",
         normalizes=options["normalize"],
-        by_rows=not whole and options["solver"] == "smo",
+        by_rows=by_rows and options["loss"] != "least_squares",
         cache_size=options["cache_size"],
+        sparse_above=(options["cache_size"] * 1e6 / 8) ** 0.5 if sparse else np.inf,
     )

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
+from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import SIMILARITY
 
 CONVERSIONS: dict[str, type["Conversion"]] = {}
-MEDIAN_SAMPLE, MOST_ANCHORS = 1500, 500
+MEDIAN_SAMPLE, MOST_ANCHORS, QUANTILES, NEIGHBORS = 1500, 500, 4096, 10
 Width = tuple[float, float]
 
 
@@ -100,6 +102,12 @@ class Conversion:
         values /= self.scale
         return self.formula(values)
 
+    def __call__(self, rows: Any) -> Any:
+        """Like :meth:`apply`, but hits stay sparse where they can."""
+        if isinstance(rows, Hits) and not self.reads_all:
+            return rows.map(self.apply)
+        return self.apply(np.asarray(rows))
+
     def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
         """Return a copy that holds what it needs of the training matrix.
 
@@ -168,10 +176,86 @@ class Centering(Conversion):
         return values
 
 
+class Capped(Conversion):
+    """s, or −d, with no object nearer to itself than the nearest two different objects are."""
+
+    name = "capped"
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        sign = 1 if self.kind == SIMILARITY else -1
+        return replace(self, origin=float((sign * _pairs(matrix)).max()))
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return np.minimum(rows if self.kind == SIMILARITY else -rows, self.origin)
+
+
+class Ranks(Conversion):
+    """exp(−γ(2q)^¼), where q is the share of the training pairs that are nearer.
+
+    No monotone rescaling of the proximities changes it. The fourth root makes q a distance again,
+    as the volume of a ball gives its radius in four dimensions. Pairs at the farthest value are
+    not counted, as a hit list has little else. ``anchors`` are the quantiles of the others.
+    """
+
+    name, gammas = "ranks", (1.0,)
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        gaps = np.sort(self._gaps(_pairs(matrix)))
+        farthest = float(self._gaps(np.array([matrix.min(), matrix.max()])).max())
+        gaps = gaps[: max(gaps.searchsorted(farthest), 1)]
+        return replace(
+            self, anchors=gaps[np.linspace(0, len(gaps) - 1, min(len(gaps), QUANTILES)).astype(int)]
+        )
+
+    def shares(self, rows: np.ndarray) -> np.ndarray:
+        """q for each cell. Equal values count by half."""
+        assert self.anchors is not None
+        values, first, counts = np.unique(self.anchors, return_index=True, return_counts=True)
+        # Slot 2i lies just below the i-th distinct value, and slot 2i + 1 on it.
+        table = np.append(np.column_stack([first, first + counts / 2]), len(self.anchors))
+        gaps = self._gaps(rows)
+        below = values.searchsorted(gaps)
+        slots = 2 * below + (values.take(below, mode="clip") == gaps)
+        return (table / len(self.anchors)).astype(rows.dtype)[slots]
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return decay(np.sqrt(np.sqrt(2 * self.shares(rows))), self.gamma)
+
+    def _gaps(self, values: np.ndarray) -> np.ndarray:
+        return -values if self.kind == SIMILARITY else values
+
+
+class LocalScaling(Conversion):
+    """exp(−γd/m) for d(a, b)/√(σₐσ_b), where σ is an object's mean distance to its ten nearest.
+
+    This is the local scaling of Zelnik-Manor and Perona. ``anchors`` are the training objects' σ.
+    """
+
+    name, gammas, reads_all = "local", (2.0,), True
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        origin = (width or origin_and_scale(matrix, self.kind))[0]
+        gaps = distances(matrix, self.kind, origin)
+        reach, chosen = _reach(gaps), _median_sample(len(matrix))
+        scale = _median(gaps[chosen][:, chosen] / np.sqrt(np.outer(reach[chosen], reach[chosen])))
+        return replace(self, origin=origin, scale=scale, anchors=reach)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        assert self.anchors is not None
+        gaps = distances(rows, self.kind, self.origin)
+        gaps /= np.sqrt(_reach(gaps))[:, None]
+        gaps /= np.sqrt(self.anchors) * self.scale
+        return decay(gaps, self.gamma)
+
+    def on_prototypes(self, weights: np.ndarray, columns: np.ndarray) -> Conversion:
+        assert self.anchors is not None
+        return replace(self, anchors=self.anchors[columns])
+
+
 class Space(Conversion):
     """The inner product of two objects' rows. ``anchors`` are the training objects' features."""
 
-    name, psd, reads_all = "space", True, True
+    name, psd, reads_all, searched = "space", True, True, False
 
     @property
     def features(self) -> Conversion:
@@ -200,7 +284,7 @@ class LaplacianSpace(Space):
 
     def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
         fitted = Conversion.fit(self, matrix, width)
-        return replace(fitted, anchors=fitted.features.apply(matrix))
+        return replace(fitted, anchors=fitted.features(matrix))
 
 
 class GaussianSpace(Conversion):
@@ -246,13 +330,31 @@ def origin_and_scale(matrix: np.ndarray, kind: str) -> tuple[float, float]:
     """The proximity that counts as distance zero, and the median distance from it."""
     origin = float(matrix.max()) if kind == SIMILARITY else min(float(matrix.min()), 0.0)
     chosen = _median_sample(len(matrix))
-    return origin, _median(distances(matrix[chosen][:, chosen], kind, origin))
+    return origin, _median(distances(np.asarray(matrix[chosen][:, chosen]), kind, origin))
 
 
 def distances(rows: np.ndarray, kind: str, origin: float) -> np.ndarray:
     """Proximities as a new array of non-negative dissimilarities."""
     values = origin - rows if kind == SIMILARITY else rows - origin
     return np.maximum(values, 0, out=values)
+
+
+def _pairs(matrix: Any) -> np.ndarray:
+    """The values below the diagonal. Of hits, the absent ones are left out."""
+    if isinstance(matrix, Hits):
+        stored = sparse.tril(matrix.excess, -1).data
+        return np.append(stored[stored != 0], 0) + matrix.far
+    return matrix[np.tri(len(matrix), k=-1, dtype=bool)]
+
+
+def _reach(gaps: np.ndarray) -> np.ndarray:
+    """Each row's mean distance to its nearest columns. Zeros are itself, or its twins."""
+    count = min(NEIGHBORS, max(gaps.shape[1] // 2, 1))
+    nearest = np.partition(np.where(gaps > 0, gaps, np.inf), count - 1, axis=1)[:, :count]
+    return (
+        np.where(np.isfinite(nearest), nearest, gaps.max(axis=1, keepdims=True)).mean(axis=1)
+        + np.finfo(gaps.dtype).tiny
+    )
 
 
 def _median_sample(n: int) -> slice | np.ndarray:

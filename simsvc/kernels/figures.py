@@ -13,6 +13,7 @@ from simsvc.kernels.repairs import REPAIRS, Replay
 from simsvc.kernels.report import RepairReport
 from simsvc.proximities.cleaning import Findings
 from simsvc.proximities.kind import SIMILARITY
+from simsvc.solvers.sources import Features, Gram, Kernel
 
 TRIPLES = 20_000
 
@@ -24,13 +25,14 @@ def describe(
     converted: Decomposition,
     name: str,
     replay: Replay,
-    kernel: np.ndarray | None,
+    kernel: Kernel,
     *,
     thorough: bool = False,
 ) -> RepairReport:
     """Report on one repair, from what it computed anyway or, if ``thorough``, in full."""
     figures: dict[str, Any] = {"psd": replay.psd, "epsilon": replay.epsilon}
     estimated = []
+    landmarks = type(kernel) is Features
     values = replay.eigenvalues
     if thorough and (values is None or replay.low_rank):
         values = eigh(converted.centered, vectors=False)[0]
@@ -53,12 +55,12 @@ def describe(
         figures["min_eigenvalue"] = -replay.epsilon
 
     figures["relative_change"] = 0.0
-    if figures["psd"] is False:
+    if figures["psd"] is False or replay.action not in ("none", "center"):
         means = converted.means
         own = converted.matrix.diagonal() - 2 * means + means.mean()  # the diagonal of JKJ
         diagonal = max(float(np.abs(own).mean()), float(np.finfo(float).tiny))
         figures["relative_epsilon"] = figures["epsilon"] / diagonal
-        if kernel is None:  # with landmarks, the change to their own kernel
+        if isinstance(kernel, Features) and not replay.low_rank:  # of the landmarks' own kernel
             assert values is not None
             moved = REPAIRS[name].eigenvalues(values) - values
             figures["relative_change"] = float(np.linalg.norm(moved) / np.linalg.norm(values))
@@ -66,10 +68,12 @@ def describe(
             # Evenly spaced rows stand for a large matrix.
             step = 1 if thorough else max(len(kernel) // 500, 1)
             before = linalg.center(converted.matrix[::step], means)
-            change = linalg.frobenius(kernel[::step] - before)
+            after: Any = kernel
+            after = after.F[::step] @ after.F.T if isinstance(after, Gram) else after[::step]
+            change = linalg.frobenius(after - before)
             figures["relative_change"] = change / linalg.frobenius(before)
             estimated += ["relative_change"] * (step > 1)
-    if (replay.low_rank or kernel is None) and replay.left is not None:
+    if (replay.low_rank or landmarks) and replay.left is not None:
         figures["rank"] = replay.left.shape[1]
     if thorough or not (name == "none" or converted.known_psd):
         figures["triangle_violations"] = triangle_violations(matrix, conversion.kind)

@@ -1,10 +1,11 @@
 """The linear algebra of a symmetric matrix: centering, a test for PSD, and eigenpairs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
-from scipy.sparse.linalg import ArpackError, eigsh
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from similarities.runtime.parallel import check_cancelled
 from simsvc.kernels.lapack import eigh
@@ -62,20 +63,6 @@ def is_psd(matrix: np.ndarray, noise: float, means: np.ndarray | None = None) ->
     return True
 
 
-def gram(features: np.ndarray) -> np.ndarray:
-    """FFᵀ, exactly symmetric. Strips mirror faster than NumPy does, and let Ctrl-C through."""
-    n = len(features)
-    product = np.empty((n, n), features.dtype)
-    for start in range(0, n, 2 * BLOCK):
-        check_cancelled()
-        rows = np.s_[start : start + 2 * BLOCK]
-        np.matmul(features[rows], features[:start].T, out=product[rows, :start])
-        product[rows, rows] = features[rows] @ features[rows].T
-        for left in range(0, start, 64):
-            product[left : left + 64, rows] = product[rows, left : left + 64].T
-    return product
-
-
 def eigenpairs(matrix: np.ndarray) -> Eigenpairs:
     """All eigenpairs, in the matrix's own precision."""
     return Eigenpairs(*eigh(matrix))
@@ -89,6 +76,29 @@ def smallest_eigenvalue(matrix: np.ndarray) -> float:
     except ArpackError:  # λmin lies in a cluster
         return float(eigh(matrix, vectors=False)[0][0])
     return float(values[0] - np.linalg.norm(matrix @ vectors - values * vectors))
+
+
+def smallest_ridge(product: Callable[[np.ndarray], np.ndarray], n: int, size: float) -> float:
+    """−λmin of JKJ, or zero, from products with K alone. ``size`` bounds the eigenvalues."""
+
+    def shifted(vector: np.ndarray) -> np.ndarray:
+        # ARPACK's tolerance is relative to the eigenvalue, which may be zero before the shift.
+        check_cancelled()
+        image = product((vector - vector.mean()).reshape(n, 1)).ravel()
+        return image - image.mean() - size * vector.ravel()
+
+    start = np.random.default_rng(0).standard_normal(n)
+    values, vectors = eigsh(
+        LinearOperator((n, n), shifted, dtype=float),
+        1,
+        which="SA",
+        v0=start,
+        ncv=min(40, n),
+        tol=1e-6,
+    )
+    lowest = values[0] + size
+    residual = np.linalg.norm(shifted(vectors[:, 0]) - values[0] * vectors[:, 0])
+    return float(residual - lowest) if lowest < -1e-6 * size else 0.0
 
 
 def ritz_pairs(matrix: np.ndarray, seed: int) -> Eigenpairs | None:

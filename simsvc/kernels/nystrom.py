@@ -19,9 +19,10 @@ def nystrom(
     """Return F = KU|Λ|^−½ for the n converted rows in ``chunks``, and the map that replays it."""
     values, vectors = matrix.all_pairs.values, matrix.all_pairs.vectors
     psd = bool(matrix.known_psd or values[0] >= -matrix.noise)
-    action, epsilon = ("center", 0.0) if psd else (repair.name, -float(values[0]))
-    size = values if psd else repair.on_landmarks(values)
-    keep = size > max(matrix.noise, 1e-7 * np.abs(values).max())
+    untouched, epsilon = psd and not repair.always, 0.0 if psd else -float(values[0])
+    action, size = ("center", values) if untouched else (repair.name, repair.on_landmarks(values))
+    least = max(matrix.noise, 1e-7 * np.abs(values).max())
+    keep = (size > least) & ((np.abs(values) > least) | (action == "ridge"))
     if not keep.any():
         raise InputError(
             "The landmarks' kernel has no positive direction, so it tells no objects apart. "

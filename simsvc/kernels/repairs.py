@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from simsvc.errors import InputError, Option
 from simsvc.kernels import linalg
 from simsvc.kernels.decomposition import Decomposition
+from simsvc.solvers.sources import Gram
 
 REPAIRS: dict[str, "Repair"] = {}
 LANCZOS_LIMIT = 500
@@ -45,18 +47,24 @@ class Replay:
             return rows
         return (rows @ self.left) @ self.right.T
 
-    def pull_back(self, coef: Any) -> tuple[Any, np.ndarray]:
-        """Weights and offsets with ``rows @ weights + offsets == apply(rows) @ coef``.
+    def pull_back(self, coef: Any) -> tuple[Any, Any, np.ndarray]:
+        """Three factors with ``rows @ weights @ tail + offsets == apply(rows) @ coef``.
 
-        The columns of ``coef`` sum to zero (yᵀα = 0), so centering alone keeps them sparse.
+        The columns of ``coef`` sum to zero (yᵀα = 0), so centering alone keeps them sparse. The
+        tail is None, unless there are more problems than objects, when it is ``coef`` itself.
         """
+        tail = None
+        normals: Any
         if self.left is not None and self.right is not None:
-            # In strips, as the product would first copy all float32 features into float64.
-            strips = (np.s_[start : start + 4096] for start in range(0, len(self.right), 4096))
-            normals = sum(self.right[rows].T @ coef[rows] for rows in strips)
+            if coef.shape[1] > coef.shape[0] and sparse.issparse(coef):
+                normals, tail = self.right.T, coef
+            else:  # in strips, as the product would first copy all float32 features into float64
+                strips = (np.s_[start : start + 4096] for start in range(0, len(self.right), 4096))
+                normals = sum(self.right[rows].T @ coef[rows] for rows in strips)
             coef = self.left @ np.asarray(normals, self.left.dtype)
             coef = coef - coef.mean(axis=0, dtype=float)
-        return coef, np.zeros(coef.shape[1]) if self.means is None else -(self.means @ coef)
+        offsets = np.zeros(coef.shape[1]) if self.means is None else -(self.means @ coef)
+        return coef, tail, offsets if tail is None else offsets @ tail
 
 
 class Repair:
@@ -73,6 +81,8 @@ class Repair:
         What it does, as the subject of a sentence in the report.
     searched : bool
         Whether ``repair="auto"`` of a search includes it.
+    always : bool
+        Whether it also changes a matrix that is PSD already.
 
     Examples
     --------
@@ -89,6 +99,7 @@ class Repair:
     name: ClassVar[str]
     words: ClassVar[str] = "Repairing it"
     searched: ClassVar[bool] = True
+    always: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -104,15 +115,17 @@ class Repair:
         """
         raise NotImplementedError(f"{type(self).__name__} must define eigenvalues(values).")
 
-    def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+    def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
         """The repaired kernel, and the map that replays it. A PSD matrix is left as it is."""
+        if self.always:
+            return self.on_indefinite(matrix)
         if matrix.known_psd or matrix.passes_untouched:
             return matrix.matrix, Replay("none", True, epsilon=0.0)
         if matrix.conditionally_psd:
             return matrix.centered, Replay("center", True, matrix.means, epsilon=0.0)
         return self.on_indefinite(matrix)
 
-    def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+    def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
         """The same for a matrix that has negative eigenvalues."""
         values, vectors, image = matrix.pairs.values, matrix.pairs.vectors, matrix.pairs.image
         size, repaired = np.abs(values), self.eigenvalues(values)
@@ -130,8 +143,9 @@ class Repair:
             left = (vectors[:, keep] / roots).astype(matrix.matrix.dtype, copy=False)
             right = features = (image[:, keep] / roots).astype(matrix.matrix.dtype, copy=False)
         epsilon, low_rank = max(0.0, -float(values[0])), image is not None
-        replay = Replay(self.name, False, matrix.means, left, right, epsilon, values, low_rank)
-        return linalg.gram(features), replay
+        psd = self.always and epsilon <= matrix.noise
+        replay = Replay(self.name, psd, matrix.means, left, right, epsilon, values, low_rank)
+        return Gram(features, orthogonal=not low_rank), replay
 
     def on_landmarks(self, values: np.ndarray) -> np.ndarray:
         """The sizes s that give a row k the features k U s^−½; zero drops a direction."""
@@ -157,6 +171,16 @@ class Reflect(Repair):
         return np.abs(values)
 
 
+class Square(Repair):
+    """λ², which takes each object's centered row as its features, as the spaces do."""
+
+    name, words, always = "square", "Squaring its eigenvalues", True
+
+    def eigenvalues(self, values: np.ndarray) -> np.ndarray:
+        # In units of the largest, so that C and the report mean what they do for other repairs.
+        return np.square(values / np.sqrt(np.abs(values).max() or 1))
+
+
 class Ridge(Repair):
     """λ + ε: the paper's D + εI, with ε from the centered matrix, where it is far smaller."""
 
@@ -165,7 +189,7 @@ class Ridge(Repair):
     def eigenvalues(self, values: np.ndarray) -> np.ndarray:
         return values - min(values.min(), 0)
 
-    def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+    def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
         centered, n = matrix.centered, len(matrix.matrix)
         values = np.linalg.eigvalsh(centered) if n <= LANCZOS_LIMIT else None
         lowest = linalg.smallest_eigenvalue(centered) if values is None else values[0]
@@ -186,7 +210,7 @@ class NoRepair(Repair):
     def eigenvalues(self, values: np.ndarray) -> np.ndarray:
         return values
 
-    def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray, Replay]:
+    def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
         if matrix.known_psd:
             return super().on_whole(matrix)
         if matrix.must_center:

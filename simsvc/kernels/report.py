@@ -86,7 +86,7 @@ class RepairReport:
 
     @property
     def _spectrum_verdict(self) -> str:
-        if self.psd:
+        if self.psd and self.action in ("none", "center"):
             needs = " once centered" if self.action == "center" else ""
             return f"The matrix is a valid kernel{needs}; no repair is needed."
         if self.repair == "none":
@@ -95,7 +95,8 @@ class RepairReport:
         change = self.relative_change or 0.0
         degree = "slightly" if change < 0.02 else "moderately" if change < 0.2 else "strongly"
         done = REPAIRS.get(self.action, Repair).words
-        text = f"The matrix is not a valid kernel. {done} changes it {degree} ({change:.1%})."
+        valid = "a valid" if self.psd else "not a valid"
+        text = f"The matrix is {valid} kernel. {done} changes it {degree} ({change:.1%})."
         if self.action == "clip" and (self.negative_fraction or 0) > 0.1:
             text += " What is clipped may carry class information; the search tests that."
         return " ".join(filter(None, [text, self.ridge_warning]))

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from simsvc.kernels.conversions import distances, origin_and_scale
 from simsvc.proximities.block import Block
 from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import DISSIMILARITY
 from simsvc.proximities.symmetry import combine
 
@@ -59,7 +61,7 @@ class View:
         shares = learn_shares(sample, codes[chosen])
         return replace(fitted, shares=tuple(shares.tolist()))
 
-    def apply(self, blocks: Mapping[int, Block], channels: Mapping[int, Channel]) -> np.ndarray:
+    def apply(self, blocks: Mapping[int, Block], channels: Mapping[int, Channel]) -> Any:
         if self.units is None:
             return self._one(blocks[self.channels[0]], channels[self.channels[0]])
         parts = zip(self.shares, self._parts(blocks, channels), strict=True)
@@ -69,10 +71,15 @@ class View:
         self, blocks: Mapping[int, Block], channels: Mapping[int, Channel]
     ) -> Iterator[np.ndarray]:
         for k, (origin, scale) in zip(self.channels, self.units or (), strict=True):
-            yield distances(self._one(blocks[k], channels[k]), channels[k].kind, origin) / scale
+            yield (
+                distances(np.asarray(self._one(blocks[k], channels[k])), channels[k].kind, origin)
+                / scale
+            )
 
-    def _one(self, block: Block, channel: Channel) -> np.ndarray:
+    def _one(self, block: Block, channel: Channel) -> Any:
         values = combine(block.forward, block.reverse, self.rule)
         if not self.normalize or channel.diagonal is None or block.own is None:
             return values
+        if isinstance(values, Hits):
+            return values.scaled(block.own**-0.5, channel.diagonal**-0.5)
         return values / np.outer(np.sqrt(block.own), np.sqrt(channel.diagonal)).astype(values.dtype)

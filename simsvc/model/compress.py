@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from simsvc.errors import InputError
+from similarities.runtime.memory import require_memory
+from simsvc.errors import InputError, Option
 from simsvc.model.member import Member
 from simsvc.model.model import Model
 from simsvc.model.prototypes import regress, select_columns
@@ -51,6 +52,13 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
             f"Fitting {count} prototypes takes more objects than that, but X has {n}. Pass more, "
             "such as the training objects. They need no labels."
         )
+    require_memory(
+        (n, model.scheme.n_problems),
+        64,
+        "A model of so many classes can be compressed only if it is trained with ",
+        Option("multiclass", "ovr"),
+        ".",
+    )
     targets, strengths = _decide(model, blocks, n)
     ranked = np.argsort(-strengths, kind="stable")
     leader = _columns(model.members[ranked[0]], blocks, model.channels, n)
@@ -67,7 +75,7 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
         member = replace(
             member, conversion=member.conversion.on_prototypes(member.weights, columns)
         )
-        part = member.conversion.apply(member.view.apply(blocks, channels))
+        part = np.asarray(member.conversion(member.view.apply(blocks, channels)))
         if members and sum(f.shape[1] for f in features) + part.shape[1] > MOST_FEATURES:
             break
         # One ridge serves all members, so each enters in proportion to its part in the decisions.
@@ -78,7 +86,7 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
     fit = regress(np.hstack(features), targets)
     weights = np.split(fit.weights, np.cumsum([part.shape[1] for part in features])[:-1])
     members = [
-        replace(member, weights=part * factor, intercept=fit.intercept / len(members))
+        replace(member, weights=part * factor, intercept=fit.intercept / len(members), tail=None)
         for member, part, factor in zip(members, weights, factors, strict=True)
     ]
     ours, theirs = (model.labels(model.combine(d)) for d in (fit.left_out, targets))
@@ -95,7 +103,7 @@ def _gather(model: Model, rows: NewRows, chosen: np.ndarray) -> dict[int, Block]
     for blocks in model.cleaned(rows):
         for k, block in blocks.items():
             end = start + len(block.forward)
-            parts[k].append(block.take(kept[start:end]))
+            parts[k].append(block.take(kept[start:end]).dense())
         start = end
     return {k: Block.joined(parts.pop(k)) for k in model.channels}
 
@@ -123,7 +131,7 @@ def _columns(
     features = np.empty(next(iter(blocks.values())).forward.shape, np.float32)
     offset = None
     for rows, piece in _pieces(blocks, n):
-        values = member.view.apply(piece, channels)
+        values = np.asarray(member.view.apply(piece, channels))
         if not member.conversion.reads_all:
             values = member.conversion.apply(values)
         if offset is None:  # so that any unit fits float32

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
-from similarities.matrix import Ids, numbered
+from similarities.matrix import Ids, numbered, some
+from simsvc.errors import warn
 from simsvc.kernels.report import RepairReport
 from simsvc.model.calibration import Calibration
 from simsvc.model.member import Member
@@ -16,6 +18,7 @@ from simsvc.model.records import Compression, Dual
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.block import Block, chunks
 from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.hits import has_hits
 from simsvc.proximities.source import NewRows, Request, Source
 from simsvc.schemes.base import Scheme
 
@@ -60,11 +63,26 @@ class Model:
         """The proximities to the required objects, cleaned, in chunks."""
         row_ids = rows.ids or numbered(len(rows))
         column_ids = self.ids or tuple(map(str, self.required))
-        for part in chunks(len(rows), max(len(self.required), self.scheme.n_problems)):
-            yield {
-                k: self.channels[k].replay(block, row_ids[part], column_ids)
-                for k, block in rows.chunk(part).items()
-            }
+        width = (
+            rows.width
+            if rows.width and not any(m.conversion.reads_all for m in self.members)
+            else len(self.required)
+        )
+        without_hits: list[str] = []
+        for part in chunks(len(rows), max(width, self.scheme.n_problems)):
+            raw = rows.chunk(part)
+            blocks = {k: self.channels[k].replay(raw[k], row_ids[part], column_ids) for k in raw}
+            if all(channel.far is not None for channel in self.channels.values()):
+                hit = np.any(
+                    [has_hits(blocks[k].forward, self.channels[k].far) for k in raw], axis=0
+                )
+                without_hits += compress(row_ids[part], ~hit)
+            yield blocks
+        if without_hits:
+            warn(
+                f"No hit among the required training objects for {some(without_hits)}, so the "
+                f"class is only a guess."
+            )
 
     def decide(self, blocks: Mapping[int, Block]) -> np.ndarray:
         """The decision for each cleaned row and each problem."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from simsvc.kernels.pipeline import Converted, Family, Repaired
+from simsvc.kernels.converted import Converted, Family, Repaired
 from simsvc.model.training_set import TrainingSet
 from simsvc.schemes.machines import Machines, train_machines
 from simsvc.solvers.sources import variance

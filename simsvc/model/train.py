@@ -2,18 +2,24 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from simsvc.errors import SolverWarning, warn
+from simsvc.kernels.conversions import Conversion, Space
 from simsvc.model.calibration import Calibration
 from simsvc.model.member import Member
 from simsvc.model.model import Model
 from simsvc.model.recipe import Recipe, Solved, grouped, solve
 from simsvc.model.records import Dual
 from simsvc.model.training_set import TrainingSet
+from simsvc.schemes.machines import Machines
+
+SMALL_WEIGHTS = 1 << 20
 
 
 def train(
@@ -30,9 +36,9 @@ def train(
     members, frozen = [], []
     is_support = np.zeros(len(training), dtype=bool)
     for solved in solve(training, recipes, start):
-        members.append(_fold(solved))
+        members.append(fold(solved, [recipe.vote for recipe in solved.recipes]))
         for recipe, machines, C in zip(solved.recipes, solved.machines, solved.Cs, strict=True):
-            is_support[machines.coef.indices] = True
+            is_support[machines.support()] = True
             frozen.append(replace(recipe, family=solved.converted.frozen, absolute_C=float(C)))
             if recipe is leader:
                 first, report = machines, solved.converted.report(solved.repaired)
@@ -55,28 +61,47 @@ def train(
         support,
         report,
         calibration,
-        Dual(first.coef.tocsr()[support].T, first.intercept, first.objective, first.n_iter),
+        None if calibration else _dual(first, support if leader.loss != "least_squares" else None),
         recipes=tuple(sorted(frozen, key=lambda recipe: -recipe.vote)),
         training=replace(training, proximities=proximities.without_measured()),
     )
     needed = np.zeros(len(model.required), dtype=bool)
     for member in members:
         needed |= member.reads()
-    if not needed.any() or any(model.channels[k].completion is not None for k in used):
+    if not needed.any() or any(model.channels[k].reads_all for k in used):
         needed[:] = True
     columns = np.flatnonzero(needed)
     return model.with_members([member.narrowed(columns) for member in members], columns)
 
 
-def _fold(solved: Solved) -> Member:
+def fold(solved: Solved, votes: Sequence[float]) -> Member:
     """The weighted sum of classifiers on one kernel is one classifier on it."""
-    votes = [(recipe.vote, m) for recipe, m in zip(solved.recipes, solved.machines, strict=True)]
+    voters = [(vote, m) for vote, m in zip(votes, solved.machines, strict=True) if vote]
+    coef = reduce(add, (m.coef if vote == 1 else vote * m.coef for vote, m in voters))
     # The repair is linear in the row, so fold it into the weights once.
-    weights, offset = solved.repaired.replay.pull_back(sum(vote * m.coef for vote, m in votes))
-    weights = weights.toarray() if sparse.issparse(weights) else weights
-    conversion, weights = solved.converted.conversion.folded(weights)
-    intercept = offset + sum(vote * machines.intercept for vote, machines in votes)
-    return Member(solved.converted.view, conversion, weights, intercept)
+    weights, tail, offset = solved.repaired.replay.pull_back(coef)
+    if sparse.issparse(weights):  # one against one, where an object is in few of the problems
+        wasteful = np.prod(weights.shape) > max(SMALL_WEIGHTS, 20 * weights.nnz)
+        weights = weights.tocsr() if wasteful else weights.toarray()
+    conversion, weights, tail = _simplest(solved.converted.conversion, weights, tail)
+    intercept = offset + sum(vote * machines.intercept for vote, machines in voters)
+    return Member(solved.converted.view, conversion, weights, intercept, tail)
+
+
+def _simplest(conversion: Conversion, weights: Any, tail: Any) -> tuple[Conversion, Any, Any]:
+    """Fold a space into the weights too, but keep many sparse problems in the tail."""
+    if (
+        isinstance(conversion, Space)
+        and sparse.issparse(weights)
+        and weights.shape[1] > weights.shape[0]
+    ):
+        weights, tail = sparse.eye_array(weights.shape[0], format="csr"), weights
+    return *conversion.folded(weights), tail
+
+
+def _dual(machines: Machines, support: np.ndarray | None) -> Dual:
+    coef = machines.coef if support is None else machines.coef.tocsr()[support]
+    return Dual(coef.T, machines.intercept, machines.objective, machines.n_iter)
 
 
 def _merge(members: Sequence[Member]) -> list[Member]:
@@ -84,12 +109,13 @@ def _merge(members: Sequence[Member]) -> list[Member]:
 
     def key(member: Member) -> Hashable:
         conversion = member.conversion
-        return member.view, conversion.name, conversion.kind, conversion.gamma, conversion.scale
+        alike = conversion.name, conversion.kind, conversion.gamma, conversion.scale
+        return member.view, *alike, id(member.tail)
 
     return [
         replace(
             group[0],
-            weights=sum(member.weights for member in group),
+            weights=reduce(add, (member.weights for member in group)),
             intercept=np.sum([member.intercept for member in group], axis=0),
         )
         for group in grouped(members, key)

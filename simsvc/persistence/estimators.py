@@ -140,7 +140,7 @@ def _read_trained(
     data = stored["model"]
     with reading():
         fields = {name: decode(data[name], archive) for name in MODEL.split() if name in data}
-        shapes = {(*m.weights.shape[1:], *m.intercept.shape) for m in fields["members"]}
+        shapes = {(m.n_problems, *m.intercept.shape) for m in fields["members"]}
         if shapes != {(fields["scheme"].n_problems,) * 2}:
             raise Damaged("the weights do not fit the classes")
         if "layout" in data:

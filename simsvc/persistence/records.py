@@ -21,7 +21,8 @@ from simsvc.proximities.guard import Guard
 from simsvc.proximities.layout import Layout
 from simsvc.proximities.source import Variant
 from simsvc.proximities.symmetry import Cell
-from simsvc.schemes.base import SCHEMES, Scheme
+from simsvc.schemes.base import Scheme
+from simsvc.schemes.machines import SCHEMES
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,15 @@ class Registered(Record):
 RECORDS = {
     "scheme": Registered(Scheme, "classes", SCHEMES),
     "conversion": Registered(Conversion, "kind gamma origin scale anchors", CONVERSIONS),
-    "member": Record(Member, "view conversion weights intercept"),
+    "member": Record(Member, "view conversion weights intercept tail"),
     "dual": Record(Dual, "coef intercept objective n_iter"),
     "view": Record(View, "rule channels shares units normalize"),
-    "channel": Record(Channel, "kind directed diagonal completion"),
+    "channel": Record(Channel, "kind directed diagonal completion far"),
     "completion": Record(Completion, "mean loadings noise low high rank held_out_error mean_error"),
     "layout": Record(Layout, "n_columns ids required guards"),
     "guard": Record(Guard, "low median high diagonal edges profile filler"),
     "repair": Record(Replay, "action psd means left right epsilon eigenvalues low_rank"),
-    "calibration": Record(Calibration, "slope floor"),
+    "calibration": Record(Calibration, "slope floor offsets"),
     "variant": Record(Variant, "source parameters"),
     "compression": Record(Compression, "n_before n_prototypes n_objects agreement relative_error"),
     "cell": Record(Cell, "row column forward reverse"),

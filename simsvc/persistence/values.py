@@ -72,7 +72,7 @@ def encode(
     if cls in (np.ndarray, np.memmap) and not value.dtype.hasobject and str(value.dtype).isascii():
         return {"type": "array", "file": store(value)}
     if cls is ProximityMatrix:
-        parts = value.values, value.row_ids, value.column_ids, value.kind
+        parts = value.values, value.row_ids, value.column_ids, value.kind, value.missing
         return {"type": "matrix", "items": each(parts)}
     if sparse.issparse(value):
         by_columns = value.format == "csc"
@@ -124,8 +124,10 @@ def decode(
         case "array":
             return archive.array(data["file"])
         case "matrix":
-            values, rows, columns, kind = each(data["items"])
-            return ProximityMatrix(values, rows, columns, kind=kind)
+            values, rows, columns, kind, *missing = each(data["items"])
+            return ProximityMatrix(
+                values, rows, columns, kind=kind, missing=next(iter(missing), None)
+            )
         case "sparse":
             *parts, shape, by_columns = each(data["items"])
             rows = sparse.csr_array(tuple(parts), shape=shape)

@@ -14,7 +14,8 @@ from similarities.matrix import Ids
 from similarities.names import as_measure
 from simsvc.errors import InputError
 from simsvc.estimators.kernel_map import KernelMap, diagnose, read_square
-from simsvc.kernels.pipeline import Family, Pipeline
+from simsvc.kernels.converted import Family
+from simsvc.kernels.pipeline import Pipeline
 from simsvc.kernels.repairs import REPAIRS
 from simsvc.kernels.report import RepairReport
 from simsvc.plots.style import axes, classes_of, scatter, text

@@ -42,7 +42,7 @@ class Proximities(ABC):
     codes: np.ndarray
     cleaning: Cleaning
     demand: Demand
-    objects: np.ndarray | None
+    objects: Any
     blocks: dict[int, Block]
 
     @classmethod
@@ -71,7 +71,7 @@ class Proximities(ABC):
     def column_ids(self) -> Ids | None:
         return self.ids and tuple(self.ids[i] for i in self.columns)
 
-    def square(self, k: int) -> np.ndarray:
+    def square(self, k: int) -> Any:
         """The raw values among the objects that head the columns."""
         return self.blocks[k].forward
 
@@ -104,14 +104,15 @@ class Proximities(ABC):
         """These training objects, as a model that requires those would read them."""
         columns = np.flatnonzero(np.isin(self.columns, required))
         if self.objects is not None:
-            request = Request(n_jobs=self.cleaning.n_jobs)
+            request = Request(n_jobs=self.cleaning.n_jobs, cache=self.cleaning.cache)
             return self.source.keep(columns, channels).read(self.objects[rows], channels, request)
         blocks = {k: self.own_rows(k).take(rows, columns) for k in channels}
         return GivenRows(blocks, None, self.ids and tuple(self.ids[i] for i in rows))
 
     def for_folds(self) -> Self:
         """The same, with the cleaning done that needs no other objects than each pair's own."""
-        return replace(self, kinds={k: channel.kind for k, channel in self.channels.items()})
+        kinds = {k: channel.kind for k, channel in self.channels.items()}
+        return replace(self, kinds=kinds, cleaning=replace(self.cleaning, in_fold=True))
 
     def subset(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
         """The proximities among these objects alone, and the columns that they keep."""
@@ -133,21 +134,23 @@ class Proximities(ABC):
         """For more objects, which begin with the present ones. ``completed`` must follow."""
         grown = replace(self, objects=objects, ids=ids, codes=codes)
         source: Any = self.source
-        return replace(grown, source=replace(source, objects=objects[grown.columns]))
+        return replace(grown, source=replace(source, objects=objects[grown.columns], prepared={}))
 
-    def pairs(
-        self, k: int, rows: np.ndarray | None = None, columns: np.ndarray | None = None
-    ) -> Blocks:
-        """What evaluates a channel's measure; by default, among all objects."""
-        measure, cleaning = self.source.measures[k], self.cleaning
-        gaps = allows_gaps(measure, cleaning.missing == "complete")
-        rows = self.objects if rows is None else rows
-        return Blocks(measure, rows, columns, cleaning.n_jobs, gaps, progress=True)
+    def pairs(self, k: int, rows: np.ndarray | None = None) -> Blocks:
+        """What evaluates a channel's measure between these objects and those of the source.
+
+        By default they are the source's own.
+        """
+        source: Any = self.source
+        measure, columns, cleaning = source.measures[k], source.kept(k), self.cleaning
+        gaps = allows_gaps(measure, cleaning.missing != "raise")
+        rows = columns if rows is None else rows
+        return Blocks(measure, rows, columns, cleaning.n_jobs, gaps, True, cleaning.cache)
 
     def cell_size(self) -> int:
         """The bytes of one proximity. A measure shows them on one pair."""
         if self.objects is None:
-            return max(block.forward.itemsize for block in self.blocks.values())
+            return max(block.forward.dtype.itemsize for block in self.blocks.values())
         measures = self.source.measures.values()
         return max(diagonal(m, self.objects[:1], allow_nan=True).itemsize for m in measures)
 

@@ -12,11 +12,12 @@ class Block(NamedTuple):
     """Proximities of some objects (rows) to training objects (columns).
 
     ``reverse`` is the other direction in the same shape, and ``own`` each row object's
-    proximity to itself, where they are known.
+    proximity to itself, where they are known. The values are arrays or, for a hit list, sparse
+    arrays before cleaning and ``Hits`` after it.
     """
 
-    forward: np.ndarray
-    reverse: np.ndarray | None = None
+    forward: Any
+    reverse: Any = None
     own: np.ndarray | None = None
 
     @classmethod
@@ -26,14 +27,20 @@ class Block(NamedTuple):
         whole: list[Any] = [None if part[0] is None else np.concatenate(part) for part in parts]
         return cls(*whole)
 
+    def dense(self) -> "Block":
+        reverse = None if self.reverse is None else np.asarray(self.reverse)
+        return Block(np.asarray(self.forward), reverse, self.own)
+
     def astype(self, dtype: type) -> "Block":
         reverse: Any = None if self.reverse is None else self.reverse.astype(dtype, copy=False)
         return Block(self.forward.astype(dtype, copy=False), reverse, self.own)
 
     def take(self, rows: np.ndarray | slice, columns: np.ndarray | None = None) -> "Block":
-        def part(values: np.ndarray) -> np.ndarray:
+        def part(values: Any) -> Any:
             if columns is None:
                 return values[rows]
+            if not isinstance(values, np.ndarray):
+                return values[rows][:, columns]
             if isinstance(rows, slice):
                 return values[rows].take(columns, axis=1)
             return values[np.ix_(rows, columns)]

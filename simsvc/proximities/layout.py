@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from similarities import Measure
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
@@ -44,6 +45,10 @@ class Layout:
     def n_features(self) -> int:
         return self.n_columns
 
+    @property
+    def feature_names(self) -> Ids | None:
+        return self.ids
+
     def input_positions(self, required: np.ndarray) -> np.ndarray:
         return self.required
 
@@ -53,18 +58,24 @@ class Layout:
     def guarded(self, cleaned: Mapping[int, Cleaned]) -> Self:
         guards = list(self.guards)
         for k, (raw, block, channel, _) in cleaned.items():
-            guards[k] = guards[k] or fit_guard(raw, block.forward, channel.directed)
+            if channel.far is None:  # hits are too few, and vary too much, to be sketched
+                guards[k] = guards[k] or fit_guard(raw, block.forward, channel.directed)
         return replace(self, guards=tuple(guards))
 
     def read(self, X: Any, channels: Mapping[int, Channel], request: Request) -> "GivenRows":
         """Check a block of new objects × training objects, without copying it."""
-        reverse, self_similarity, check, _, owner = request
+        reverse, self_similarity, check, _, owner, _ = request
         if getattr(X, "ndim", None) == 1 or (isinstance(X, list) and X and np.isscalar(X[0])):
             raise InputError(
                 "Expected rows of new objects × training objects, but got one vector. Reshape "
                 "your data: for one object, pass row.reshape(1, -1) or series.to_frame().T."
             )
         matrix = as_matrix(X)
+        far = all(channel.far is not None for channel in channels.values())
+        if far and self.ids and matrix.column_ids:
+            matrix = self._with_all_columns(matrix)
+        elif matrix.is_sparse and not far:
+            matrix = ProximityMatrix(np.asarray(matrix), matrix.row_ids, matrix.column_ids)
         forward = layers(matrix)
         if len(forward) != len(self.guards):
             raise InputError(
@@ -94,7 +105,7 @@ class Layout:
                 continue
             if guard and check:
                 guard.check(forward[k], channel.kind, by_position=by_position)
-            if channel.directed and backward is None:
+            if channel.directed and backward is None and not far:
                 warn(
                     "The training matrix differed between the two directions, but these rows give "
                     "only one, which is used as it is. To combine both as in training, also pass ",
@@ -108,6 +119,22 @@ class Layout:
                 None if own is None else own[:, k],
             )
         return GivenRows(blocks, columns, matrix.row_ids)
+
+    def _with_all_columns(self, matrix: ProximityMatrix) -> ProximityMatrix:
+        """A hit list lacks the training objects that no query has hit. Give them empty columns."""
+        present = set(matrix.column_ids or ())
+        absent = [name for name in self.ids or () if name not in present]
+        if not 0 < len(absent) < self.n_columns:
+            return matrix
+        ids, values = (*(matrix.column_ids or ()), *absent), matrix.values
+        if sparse.issparse(values):
+            values = sparse.csr_array(values, copy=True)
+            values.resize(len(matrix), len(ids))
+        else:
+            values = np.hstack(
+                [values, np.full((len(matrix), len(absent), *matrix.shape[2:]), np.nan)]
+            )
+        return ProximityMatrix(values, matrix.row_ids, ids)
 
     def _find_columns(self, matrix: ProximityMatrix, owner: str) -> np.ndarray | None:
         """Where the required objects are among the columns; None if they are just those."""
@@ -142,7 +169,7 @@ class Layout:
             hints.append("This model needs every training object, not only its support vectors.")
         else:
             hints.append(_required(f"The {len(self.required)} columns", " also suffice."))
-        if not np.isfinite(matrix.values).all():
+        if not (matrix.is_sparse or np.isfinite(matrix.values).all()):
             hints.append(" It also holds NaN or infinity.")
         raise InputError(
             Wording(
@@ -188,8 +215,13 @@ class GivenRows:
     columns: np.ndarray | None
     ids: Ids | None
 
+    @property
+    def width(self) -> int | None:
+        values = next(iter(self.blocks.values())).forward
+        return int(values.nnz // values.shape[0] + 1) if sparse.issparse(values) else None
+
     def __len__(self) -> int:
-        return len(next(iter(self.blocks.values())).forward)
+        return int(next(iter(self.blocks.values())).forward.shape[0])
 
     def chunk(self, rows: slice) -> dict[int, Block]:
         return {k: block.take(rows, self.columns) for k, block in self.blocks.items()}

@@ -21,7 +21,7 @@ def as_matrix(X: Any) -> ProximityMatrix:
     return matrix
 
 
-def layers(matrix: ProximityMatrix) -> list[np.ndarray]:
+def layers(matrix: ProximityMatrix) -> list[Any]:
     """The two-dimensional matrices of a stack, or the one matrix."""
     return [matrix.values] if matrix.ndim == 2 else list(np.moveaxis(matrix.values, 2, 0))
 
@@ -40,7 +40,7 @@ def square_ids(matrix: ProximityMatrix) -> Ids | None:
     rows, columns = matrix.row_ids, matrix.column_ids
     if matrix.shape[0] != matrix.shape[1]:
         extra: object
-        if not np.isfinite(matrix.values).all() and not (rows or columns):
+        if not (matrix.is_sparse or np.isfinite(matrix.values).all()) and not (rows or columns):
             extra = " It also holds NaN or infinity."
         elif matrix.ndim == 3 and matrix.shape[1] == matrix.shape[2]:
             extra = " Stack k matrices as n × n × k: numpy.moveaxis(stack, 0, -1)."
@@ -88,6 +88,8 @@ def _stack(parts: list[ProximityMatrix]) -> ProximityMatrix:
                 "All must cover the same objects."
             )
         parts[k] = part
-    values = np.moveaxis(np.stack([part.values for part in parts]), 0, -1)
+    values = np.moveaxis(np.stack([np.asarray(part) for part in parts]), 0, -1)
     kind = first.kind if len({part.kind for part in parts}) == 1 else "auto"
-    return ProximityMatrix(values, first.row_ids, first.column_ids, kind=kind)
+    return ProximityMatrix(
+        values, first.row_ids, first.column_ids, kind=kind, missing=first.missing
+    )

@@ -16,6 +16,8 @@ from simsvc.proximities.kind import DISSIMILARITY
 REPAIR_COPIES = 4
 # An eigendecomposition adds its workspace.
 EIGEN_COPIES = 6
+# For each object and class: its sign, its weight and its dual, in the solver and in the model.
+WEIGHT_BYTES = 80
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Demand:
     classifies : whether the labels are classes, each of which gets weights
     by_rows : whether the solver can do with rows on demand
     cache_size : the megabytes that such rows may take
+    sparse_above : with more objects than this, a hit list stays sparse
     """
 
     converts: bool = True
@@ -37,6 +40,7 @@ class Demand:
     classifies: bool = True
     by_rows: bool = False
     cache_size: float = 0.0
+    sparse_above: float = np.inf
 
     @property
     def budget(self) -> float:
@@ -88,7 +92,8 @@ def check_matrices(load: Load, copies: int, measured: bool) -> None:
     exact = (
         "SimilaritySVC trains a PSD measure, such as Gaussian(), without the matrix."
         if measured
-        else "SimilaritySVC(repair='none') reads a memory-mapped kernel row by row."
+        else "SimilaritySVC(repair='none') reads a memory-mapped kernel row by row, and a "
+        "sparse matrix stays sparse with repair='ridge' or in the search."
     )
     raise TooLargeError(
         f"Training on the whole matrix of {n:,} objects needs about {_shortage(size, room)}. Pass ",
@@ -112,16 +117,15 @@ def check_landmarks(load: Load, count: int) -> None:
         )
 
 
-def check_classes(codes: np.ndarray) -> float:
+def check_classes(codes: np.ndarray, each: int = WEIGHT_BYTES) -> float:
     """Return the bytes that are left beside the weights, if those fit."""
     k, room = int(codes.max()) + 1, machine_memory()
-    pairs = k * (k - 1) // 2
-    size = 3 * 8 * len(codes) * pairs  # folding and merging them takes two more copies
-    if size > room:
+    if (size := each * len(codes) * k) > room:
         raise TooLargeError(
-            f"{k:,} classes make {pairs:,} pairs, whose weights for {len(codes):,} objects "
-            f"need about {_shortage(size, room)}. Merge classes or train on fewer objects, and "
-            "check that the labels are not IDs or measurements."
+            f"The weights of {len(codes):,} objects in {k:,} classes need about "
+            f"{_shortage(size, room)}. "
+            "Merge classes or train on fewer objects, and check that the labels are not IDs or "
+            "measurements."
         )
     return room - size
 

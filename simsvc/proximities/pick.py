@@ -2,15 +2,17 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from similarities import Measure
+from similarities import Measure, ProximityMatrix
 from similarities.fit_once import has_own_fit
-from similarities.matrix import Ids
+from similarities.matrix import Ids, column_names
 from similarities.names import as_measure
 from simsvc.errors import InputError, Option
 from simsvc.proximities.base import Proximities
@@ -24,8 +26,9 @@ from simsvc.proximities.layout import Layout
 from simsvc.proximities.matrices import as_matrix, layers, square_ids, training_part
 from simsvc.proximities.memory import Demand, is_mapped
 from simsvc.proximities.on_demand import Computed, Mapped
-from simsvc.proximities.references import References, read_objects, table_columns
+from simsvc.proximities.references import References, read_objects
 from simsvc.proximities.source import Variant
+from simsvc.proximities.sparse import Sparse
 from simsvc.proximities.whole import Whole
 
 # From these sizes on, computing only the support vectors' rows repays the bookkeeping.
@@ -58,6 +61,10 @@ class Input:
             self.kind = matrix.kind if kind == "auto" else kind
             if self.choice is None:
                 self.matrix = matrix = training_part(matrix, y)
+            elif matrix.is_sparse:
+                self.matrix = matrix = ProximityMatrix(
+                    np.asarray(matrix), matrix.row_ids, matrix.column_ids, missing="far"
+                )
             self.ids = square_ids(matrix) if self.choice is None else row_ids(matrix, self.kind)
             self.n, self.n_channels = len(matrix), len(layers(matrix))
             return
@@ -77,6 +84,8 @@ class Input:
     ) -> Proximities:
         """Evaluate what must be held. ``vary`` tries the parameters that a measure leaves open."""
         if is_precomputed(self.given):
+            if self.matrix.missing and cleaning.missing == "raise":
+                cleaning = replace(cleaning, missing=self.matrix.missing)
             blocks = {k: Block(layer) for k, layer in enumerate(layers(self.matrix))}
             layout = Layout(self.n, self.ids, np.arange(self.n), (None,) * len(blocks))
             kinds = dict.fromkeys(blocks, self.kind)
@@ -96,7 +105,7 @@ class Input:
                 measures[len(variants)] = own.fit(self.objects)
                 variants.append(Variant(source, parameters))
         references = References(
-            self.given, tuple(variants), measures, self.objects, table_columns(self.X)
+            self.given, tuple(variants), measures, self.objects, column_names(self.X)
         )
         kinds = {k: m.kind if self.kind == "auto" else self.kind for k, m in measures.items()}
         whole = Whole(references, kinds, self.ids, codes, cleaning, demand, self.objects, {})
@@ -111,7 +120,10 @@ def pick(proximities: Proximities, few_support: bool = True) -> Proximities:
     if isinstance(proximities, Landmarks):
         return proximities.completed()
     demand, n, form = proximities.demand, len(proximities), Whole
-    if demand.by_rows and demand.is_kernel(proximities.kinds, proximities.source.measures):
+    if proximities.objects is None and sparse.issparse(proximities.square(0)):
+        if proximities.cleaning.absent_is_far and n > demand.sparse_above:
+            return Sparse.like(proximities).completed()
+    elif demand.by_rows and demand.is_kernel(proximities.kinds, proximities.source.measures):
         least = max(QUICKER_OBJECTS, QUICKER_CLASS * (proximities.codes.max() + 1))
         over = 8 * n * n > demand.budget and proximities.cell_size() * n * n > demand.budget
         if over or (few_support and n >= least):

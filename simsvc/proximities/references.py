@@ -1,15 +1,15 @@
 """Objects under measures: reading them, and comparing new ones with the training objects."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_array
 
 from similarities import Measure
-from similarities.engine import Blocks, diagonal
-from similarities.matrix import Ids, axis_ids, positions
+from similarities.engine import Blocks, PreparedObjects, diagonal
+from similarities.matrix import Ids, column_names, row_names, take_columns
 from similarities.objects import as_objects
 from simsvc.errors import InputError, Option, Wording
 from simsvc.proximities.block import Block
@@ -29,24 +29,37 @@ class References:
     measures: dict[int, Measure]
     objects: np.ndarray
     attribute_names: Ids | None = None
+    prepared: dict[int, PreparedObjects] = field(default_factory=dict)
+
+    def kept(self, k: int) -> PreparedObjects:
+        """The objects, with what a channel's measure has prepared from them so far."""
+        if k not in self.prepared:
+            self.prepared[k] = PreparedObjects(self.measures[k], self.objects)
+        return self.prepared[k]
 
     @property
     def n_features(self) -> int | None:
         return self.objects.shape[1] if self.objects.ndim == 2 else None
+
+    @property
+    def feature_names(self) -> Ids | None:
+        return self.attribute_names
 
     def input_positions(self, required: np.ndarray) -> np.ndarray:
         return required
 
     def keep(self, columns: np.ndarray | slice, channels: Iterable[int]) -> Self:
         measures = {k: self.measures[k] for k in channels}
-        return replace(self, measures=measures, objects=self.objects[columns])
+        same = isinstance(columns, slice) or np.array_equal(columns, np.arange(len(self.objects)))
+        prepared = {k: self.kept(k) if same else self.kept(k)[columns] for k in measures}
+        return replace(self, measures=measures, objects=self.objects[columns], prepared=prepared)
 
     def guarded(self, cleaned: Mapping[int, Cleaned]) -> Self:
         return self
 
     def read(self, X: Any, channels: Mapping[int, Channel], request: Request) -> "MeasuredRows":
         """Check new objects. Their proximities are computed later."""
-        reverse, self_similarity, _, n_jobs, owner = request
+        reverse, self_similarity, _, n_jobs, owner, cache = request
         if reverse is not None or self_similarity is not None:
             raise InputError(
                 Option("reverse"),
@@ -54,9 +67,9 @@ class References:
                 Option("self_similarity"),
                 " are for precomputed matrices. A measure computes them itself, so leave them out.",
             )
-        known, given = self.attribute_names, table_columns(X)
+        known, given = self.attribute_names, column_names(X)
         if known and given and known != given and len(known) == len(given):
-            X = X.iloc[:, positions(known, given, "the columns of X")]
+            X = take_columns(X, known)
         objects, ids = read_objects(X, self.measures.values())
         one = self.objects[0]
         if isinstance(one, np.ndarray) and objects.dtype != object and objects.shape == one.shape:
@@ -76,10 +89,11 @@ class References:
             )
         blocks, own = {}, {}
         for k, measure in self.measures.items():
-            gaps = allows_gaps(measure, channels[k].completion is not None)
-            blocks[k] = Blocks(measure, objects, self.objects, n_jobs, gaps)
+            gaps = allows_gaps(measure, channels[k].reads_all)
+            new = self.kept(k).like(objects)
+            blocks[k] = Blocks(measure, new, self.kept(k), n_jobs, gaps, cache=cache)
             if channels[k].diagonal is not None:
-                own[k] = diagonal(measure, objects, n_jobs)
+                own[k] = diagonal(measure, new, n_jobs)
         # A table with gaps may hold a pair in the other direction only.
         both = {
             k: channels[k].directed or (allows_gaps(m, False) and not m.symmetric)
@@ -97,6 +111,7 @@ class MeasuredRows:
     own: dict[int, np.ndarray]
     n: int
     ids: Ids | None
+    width: None = None
 
     def __len__(self) -> int:
         return self.n
@@ -128,7 +143,7 @@ def read_objects(X: Any, measures: Iterable[Measure]) -> tuple[np.ndarray, Ids |
         objects = as_objects(X)
     if not len(objects):
         raise InputError("There are no objects. Pass at least one.")
-    names = axis_ids(X.index) if hasattr(X, "iloc") else None
+    names: Any = row_names(X)
     if any(measure.on_ids for measure in measures):
         names = objects.ravel()
     ids = None if names is None else tuple(map(str, names))
@@ -137,9 +152,3 @@ def read_objects(X: Any, measures: Iterable[Measure]) -> tuple[np.ndarray, Ids |
 
 def takes_vectors(measures: Iterable[Measure]) -> bool:
     return all(measure.on_vectors for measure in measures)
-
-
-def table_columns(X: Any) -> Ids | None:
-    """The column names of a DataFrame of objects."""
-    names = axis_ids(X.columns) if hasattr(X, "iloc") and X.ndim == 2 else None
-    return None if names is None else tuple(map(str, names))

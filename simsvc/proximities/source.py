@@ -28,6 +28,7 @@ class Request(NamedTuple):
     check: bool = True
     n_jobs: int | None = -1
     owner: str = "the model"
+    cache: Any = None
 
 
 class NewRows(Protocol):
@@ -35,6 +36,10 @@ class NewRows(Protocol):
 
     @property
     def ids(self) -> Ids | None: ...
+
+    @property
+    def width(self) -> int | None:
+        """The cells that a row holds, if those are fewer than its columns."""
 
     def __len__(self) -> int: ...
 
@@ -59,6 +64,10 @@ class Source(Protocol):
     @property
     def n_features(self) -> int | None:
         """The width of the input, if it is a table."""
+
+    @property
+    def feature_names(self) -> Ids | None:
+        """The names of the input's columns, if it had any."""
 
     def input_positions(self, required: np.ndarray) -> np.ndarray:
         """Where the user finds the training objects ``required`` in what ``fit`` was given."""

@@ -1,10 +1,12 @@
 """The two directions of a pair: their differences, and rules for combining them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from similarities.matrix import Ids
+from simsvc.proximities.hits import Hits
 from simsvc.proximities.scan import rounding
 
 RULES = ("mean", "min", "max")
@@ -37,10 +39,12 @@ class Asymmetry:
     worst: tuple[Cell, ...] = ()
 
 
-def combine(forward: np.ndarray, reverse: np.ndarray | None, rule: str) -> np.ndarray:
+def combine(forward: Any, reverse: Any, rule: str) -> Any:
     """One value for each pair. Without the reverse direction, the forward one stands."""
     if reverse is None:
         return forward
+    if isinstance(forward, Hits):
+        return forward.combined(reverse, rule)
     operation = {"min": np.minimum, "max": np.maximum}.get(rule, np.add)
     result = np.empty(forward.shape, np.result_type(forward, reverse))
     for start in range(0, forward.shape[1], TILE):  # in strips, as reverse is often a transpose

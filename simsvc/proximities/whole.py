@@ -1,10 +1,12 @@
 """Proximities that are held as a whole square matrix."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
+from similarities import ProximityMatrix
 from similarities.engine import Blocks
 from similarities.runtime.parallel import map_threads
 from simsvc.proximities.base import Proximities
@@ -25,6 +27,10 @@ class Whole(Proximities):
         held = len(measures) or sum(not is_mapped(b.forward) for b in self.blocks.values())
         load = Load(self.codes * self.demand.classifies, held, self.cell_size)
         check_matrices(load, self.demand.copies(self.kinds, measures), bool(measures))
+        if not measures:
+            return replace(
+                self, blocks={k: Block(_dense(b.forward)) for k, b in self.blocks.items()}
+            )
         grown = {k: _grow(self.blocks.get(k), self.pairs(k)) for k in measures}
         return replace(self, blocks=self.blocks | grown)
 
@@ -34,16 +40,21 @@ class Whole(Proximities):
     def for_folds(self) -> Self:
         blocks = {}
         for k, (raw, (values, _, own), channel, findings) in self.cleaned.items():
-            if findings.missing_pairs:  # each fold completes them by itself
+            if findings.missing_pairs and channel.completion:  # each fold completes them by itself
                 blank = np.isnan(raw)
                 np.fill_diagonal(blank, False)
                 values = np.where(blank & blank.T, np.nan, values)
             # A measure gives new objects both directions, but a matrix may well give only one.
             both = channel.directed and self.objects is not None
             blocks[k] = Block(values, values.T if both else None, own)
-        gaps = any(cleaned.findings.missing_pairs for cleaned in self.cleaned.values())
-        cleaning = replace(self.cleaning, missing="complete" if gaps else "raise")
-        return replace(super().for_folds(), blocks=blocks, cleaning=cleaning)
+        whole = super().for_folds()
+        if not any(c.findings.missing_pairs for c in self.cleaned.values()):
+            whole = replace(whole, cleaning=replace(whole.cleaning, missing="raise"))
+        return replace(whole, blocks=blocks)
+
+
+def _dense(values: Any) -> np.ndarray:
+    return np.asarray(ProximityMatrix(values)) if sparse.issparse(values) else values
 
 
 def _grow(known: Block | None, pairs: Blocks) -> Block:

@@ -1,13 +1,15 @@
 """What a scheme does."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
-SCHEMES: dict[str, type["Scheme"]] = {}
+# Some objects, and their signs as objects × problems.
+Targets = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,9 +19,6 @@ class Scheme(ABC):
     name: ClassVar[str]
     classes: np.ndarray
 
-    def __init_subclass__(cls) -> None:
-        SCHEMES[cls.name] = cls
-
     @property
     @abstractmethod
     def n_problems(self) -> int: ...
@@ -27,6 +26,10 @@ class Scheme(ABC):
     @abstractmethod
     def signs(self, codes: np.ndarray, used: np.ndarray) -> sparse.csc_array:
         """Objects × problems of ±1. Objects outside a problem, or not ``used``, have no entry."""
+
+    @abstractmethod
+    def targets(self, codes: np.ndarray, used: np.ndarray) -> Iterator[Targets]:
+        """The same signs, in order, for runs of problems that have the same objects."""
 
     @abstractmethod
     def parts(self, codes: np.ndarray) -> np.ndarray:
@@ -43,6 +46,10 @@ class Scheme(ABC):
     @abstractmethod
     def logits(self, decisions: np.ndarray) -> np.ndarray:
         """The classes' log probabilities, up to a constant, from decisions in log odds."""
+
+    @abstractmethod
+    def contrast(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
+        """The problems, and factors on their decisions, that weigh one class against another."""
 
     def describe(self, problem: int) -> str:
         return "The classes {!r} and {!r}".format(*map(str, self.sides(problem)))

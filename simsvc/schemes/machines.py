@@ -1,6 +1,6 @@
 """Training the two-class problems of a scheme: the only door to the solvers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,12 +10,17 @@ from scipy import sparse
 
 from similarities.runtime.parallel import count_workers, dask_client, map_tasks
 from simsvc.errors import InputError, InseparableError, Option
-from simsvc.schemes.base import Scheme
+from simsvc.schemes.base import Scheme, Targets
 from simsvc.schemes.one_against_one import OneAgainstOne
+from simsvc.schemes.one_against_rest import OneAgainstRest
 from simsvc.solvers.batch import CONVERGED, INTERCEPT, N_ITER, OBJECTIVE, Batch
+from simsvc.solvers.least_squares import Fit, solve_least_squares
 from simsvc.solvers.problem import Overlap, Stopping, make_feasible
 from simsvc.solvers.run import Job
 from simsvc.solvers.sources import Kernel
+
+SCHEMES: dict[str, type[Scheme]] = {"ovo": OneAgainstOne, "ovr": OneAgainstRest}
+LOSSES = ("hinge", "least_squares", "squared_sum")
 
 
 class Solving(NamedTuple):
@@ -34,17 +39,20 @@ class Machines:
 
     Attributes
     ----------
-    coef : csc_array of shape (n_objects, n_problems)
+    coef : array or csc_array of shape (n_objects, n_problems)
         The signed weights α·y.
     intercept, objective, n_iter, converged : ndarray of shape (n_problems,)
         `objective` is that of the dual.
+    support : callable
+        Finds the support vectors; one may be listed several times.
     """
 
-    coef: sparse.csc_array
+    coef: Any
     intercept: np.ndarray
     objective: np.ndarray
     n_iter: np.ndarray
     converged: np.ndarray
+    support: Callable[[], np.ndarray]
 
 
 def train_machines(
@@ -81,6 +89,8 @@ def train_machines(
     weights = np.ones(len(codes)) if weights is None else np.asarray(weights, np.float64)
     _check(kernel, codes, path, weights)
     scheme, solving = scheme or OneAgainstOne(np.arange(codes.max() + 1)), Solving(**options)
+    if loss == "least_squares":
+        return _least_squares(kernel, scheme, codes, path, weights, solving)
     batch = Batch.of(scheme.signs(codes, weights > 0), scheme.parts(codes), weights, len(path))
     if start is not None:
         _seed(batch, sparse.csc_array(start), path[0] if loss == "hinge" else np.inf)
@@ -98,14 +108,67 @@ def train_machines(
     results = np.ascontiguousarray(batch.results.transpose(1, 2, 0))
     return [
         Machines(
-            batch.coef(c, len(codes)),
+            coef := batch.coef(c, len(codes)),
             result[INTERCEPT],
             result[OBJECTIVE],
             result[N_ITER].astype(np.int64),
             (result[CONVERGED] > 0) & np.isfinite(result[OBJECTIVE]),
+            coef.indices.view,
         )
         for c, result in enumerate(results)
     ]
+
+
+def _least_squares(
+    kernel: Kernel,
+    scheme: Scheme,
+    codes: np.ndarray,
+    Cs: np.ndarray,
+    weights: np.ndarray,
+    solving: Solving,
+) -> list[Machines]:
+    if np.isinf(Cs[-1]):
+        raise InputError(
+            Option("loss", "least_squares"), " has no hard margin. Use a finite ", Option("C"), "."
+        )
+    runs = list(scheme.targets(codes, weights > 0))
+    fits = [
+        solve_least_squares(
+            kernel, members, targets, weights[members], Cs, solving.tol, solving.n_jobs
+        )
+        for members, targets in runs
+    ]
+    return [_joined(runs, at_C, len(codes)) for at_C in zip(*fits, strict=True)]
+
+
+def _joined(runs: Sequence[Targets], fits: Sequence[Fit], n: int) -> Machines:
+    """The machines of all runs of problems."""
+    coef: Any
+    if len(runs) > 1:  # of one problem each
+        starts = np.cumsum([0, *(len(members) for members, _ in runs)])
+        rows = np.concatenate([members for members, _ in runs])
+        values = np.concatenate([fit.beta[:, 0] for fit in fits])
+        coef = sparse.csc_array((values, rows, starts), shape=(n, len(runs)))
+    elif len(coef := fits[0].beta) < n:
+        coef = np.zeros((n, coef.shape[1]), coef.dtype)
+        coef[runs[0][0]] = fits[0].beta
+    pairs = list(zip(runs, fits, strict=True))
+    objective = np.concatenate([np.einsum("ij,ij->j", y, fit.beta) / 2 for (_, y), fit in pairs])
+
+    def support() -> np.ndarray:
+        """Every object has a weight, so those count that, left out, would get y·f < ½."""
+        return np.concatenate(
+            [
+                members[(y * fit.beta).max(axis=1) > fit.inverse_diagonal() / 2]
+                for (members, y), fit in pairs
+            ]
+        )
+
+    converged = np.isfinite(objective) & all(fit.converged for fit in fits)
+    intercept = np.concatenate([fit.intercept for fit in fits])
+    return Machines(
+        coef, intercept, objective, np.ones(len(objective), np.int64), converged, support
+    )
 
 
 def _run(job: Job, kernel: Kernel, n_jobs: int | None) -> None:

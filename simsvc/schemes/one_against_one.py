@@ -1,12 +1,14 @@
 """One problem for each pair of classes."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from similarities.runtime.jit import jit
-from simsvc.schemes.base import Scheme
+from simsvc.schemes.base import Scheme, Targets
 
 
 class OneAgainstOne(Scheme):
@@ -25,6 +27,15 @@ class OneAgainstOne(Scheme):
         starts = np.concatenate([[0], np.cumsum(used)]) * (k - 1)
         entries = signs.ravel(), _pairs_of_classes(k)[kept].ravel(), starts
         return sparse.csr_array(entries, shape=(len(codes), self.n_problems)).tocsc()
+
+    def targets(self, codes: np.ndarray, used: np.ndarray) -> Iterator[Targets]:
+        signs = self.signs(codes, used)
+        for start, stop in pairwise(signs.indptr):
+            yield signs.indices[start:stop], signs.data[start:stop, None]
+
+    def contrast(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
+        problem = _pairs_of_classes(len(self.classes))[first, second - (second > first)]
+        return np.array([problem]), np.array([1.0 if first > second else -1.0])
 
     def parts(self, codes: np.ndarray) -> np.ndarray:
         return codes
@@ -64,7 +75,7 @@ def _pairs_of_classes(k: int) -> np.ndarray:
     return table[~np.eye(k, dtype=bool)].reshape(k, -1)
 
 
-@jit(fastmath={"reassoc"})
+@jit(small=lambda decisions, *rest: decisions.size < 500, fastmath={"reassoc"})
 def _vote(decisions: np.ndarray, scores: np.ndarray, sums: np.ndarray) -> None:
     k = sums.size
     for row in range(len(decisions)):
@@ -85,7 +96,7 @@ def _vote(decisions: np.ndarray, scores: np.ndarray, sums: np.ndarray) -> None:
             votes[a] = (votes[a] + others.size - lost) + confidence / (3 * (abs(confidence) + 1))
 
 
-@jit()
+@jit(small=lambda odds, against: odds.size < 2000)
 def _add_odds(odds: np.ndarray, against: np.ndarray) -> None:
     for row in range(len(odds)):
         pair = 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from simsvc.errors import InputError
 from simsvc.kernels.conversions import CONVERSIONS, Laplacian
-from simsvc.kernels.pipeline import Family
+from simsvc.kernels.converted import Family
 from simsvc.kernels.repairs import REPAIRS
 from simsvc.kernels.views import View
 from simsvc.model.recipe import Recipe

@@ -47,10 +47,10 @@ def search(
     groups: Any,
 ) -> Found:
     proximities = training.proximities
-    for raw, _, _, findings in proximities.cleaned.values():
-        n = len(raw)
+    for cleaned in proximities.cleaned.values():
+        n, findings = len(proximities.columns), cleaned.findings
         if grid.symmetrize is None and findings.asymmetry.pairs < STRAY_PAIRS * n * (n - 1) / 2:
-            warn_of_asymmetry(findings.asymmetry, n, "are combined as the search finds best")
+            warn_of_asymmetry(cleaned, "are combined as the search finds best")
     recipes = candidates(grid, proximities.channels, proximities.source.variants)
     standings = None
     if criterion == "cv":

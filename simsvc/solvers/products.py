@@ -3,7 +3,7 @@
 import numpy as np
 
 from similarities.runtime.jit import REORDER, jit
-from similarities.runtime.parallel import map_threads
+from similarities.runtime.parallel import check_cancelled, map_threads
 
 _ENTRIES_PER_TASK = 1 << 23
 
@@ -20,6 +20,20 @@ def sum_rows(A: np.ndarray, rows: np.ndarray, factors: np.ndarray, n_jobs: int) 
     A, rows = read_only(A), rows.astype(np.intp, copy=False)
     sums = map_threads(lambda part: _sum(A, rows[part], factors[part]), _parts(A, rows), n_jobs)
     return sum(sums, np.zeros(A.shape[1]))
+
+
+def gram(features: np.ndarray) -> np.ndarray:
+    """FFᵀ, exactly symmetric. Strips mirror faster than NumPy does, and let Ctrl-C through."""
+    n = len(features)
+    product = np.empty((n, n), features.dtype)
+    for start in range(0, n, 512):
+        check_cancelled()
+        rows = np.s_[start : start + 512]
+        np.matmul(features[rows], features[:start].T, out=product[rows, :start])
+        product[rows, rows] = features[rows] @ features[rows].T
+        for left in range(0, start, 64):
+            product[left : left + 64, rows] = product[rows, left : left + 64].T
+    return product
 
 
 def read_only(A: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from simsvc.solvers.margins import Path
 from simsvc.solvers.on_demand import RowCache, RowsProblem
 from simsvc.solvers.problem import Overlap, Problem, Stopping
 from simsvc.solvers.reference import check_size, solve_literally
-from simsvc.solvers.sources import Features, Kernel, Rows, among
+from simsvc.solvers.sources import Features, Gram, Kernel, Rows, among, as_array
 
 # Up to this many objects, forming FFᵀ is quicker than working around it.
 _SMALL_GRAM = 1000
@@ -33,8 +33,10 @@ class Job:
 
     def run(self, kernel: Kernel, workers: int) -> None:
         used = self.batch.members
-        if isinstance(kernel, Features) and len(kernel) <= _SMALL_GRAM:
-            kernel = among(kernel, np.arange(len(kernel)))
+        if isinstance(kernel, Gram) or (
+            isinstance(kernel, Features) and len(kernel) <= _SMALL_GRAM
+        ):
+            kernel = as_array(kernel)
         if self.solver == "cvxopt":
             for p in range(len(self.batch)):
                 self._literal(kernel, p)

@@ -1,12 +1,13 @@
-"""Kernels that are never held as a whole."""
+"""The forms in which a solver takes a kernel, other than an array."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from simsvc.errors import InputError
+from simsvc.solvers.products import gram
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,20 @@ class Features:
 
 
 @dataclass(frozen=True, eq=False)
+class Gram(Features):
+    """The kernel FFᵀ, for which there is room, so a solver forms it if it wants to.
+
+    ``orthogonal`` promises that the columns of F are centered and orthogonal.
+    """
+
+    orthogonal: bool = False
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        return gram(self.F)
+
+
+@dataclass(frozen=True, eq=False)
 class Rows:
     """A symmetric kernel whose entries are computed or read on demand.
 
@@ -35,11 +50,14 @@ class Rows:
     diagonal : ndarray of shape (n,)
     budget : int
         Bytes that cached entries may take.
+    product : callable, optional
+        Multiplies the kernel with an array of n rows, if that is cheap.
     """
 
     block: Callable[[np.ndarray, np.ndarray], np.ndarray]
     diagonal: np.ndarray
     budget: int
+    product: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __len__(self) -> int:
         return len(self.diagonal)
@@ -48,13 +66,25 @@ class Rows:
 Kernel = np.ndarray | Features | Rows
 
 
-def variance(kernel: Any) -> float:
+def variance(kernel: Kernel) -> float:
     """The mean squared distance of the objects from their mean, in the kernel's space."""
     if isinstance(kernel, Features):
         value = kernel.F[:: max(len(kernel) // 5000, 1)].var(axis=0, dtype=float).sum()
+    elif isinstance(kernel, Rows):
+        assert kernel.product is not None
+        value = kernel.diagonal.mean() - kernel.product(np.ones((len(kernel), 1))).mean() / len(
+            kernel
+        )
     else:
         value = kernel.diagonal().mean(dtype=float) - kernel.mean(dtype=float)
     return abs(float(value)) or 1.0
+
+
+def as_array(kernel: Kernel) -> np.ndarray:
+    """The whole kernel, which is not copied if it is held."""
+    if isinstance(kernel, Gram):
+        return kernel.matrix
+    return kernel if isinstance(kernel, np.ndarray) else among(kernel, np.arange(len(kernel)))
 
 
 def among(kernel: Kernel, objects: np.ndarray) -> np.ndarray:

@@ -72,10 +72,14 @@ def with_used_channels(training: TrainingSet, model: Model) -> TrainingSet:
 
 
 def kept_objects(training: TrainingSet, model: Model) -> np.ndarray:
-    """The objects that go on to the next round. Landmarks do, as they head the columns."""
-    columns = training.proximities.columns
+    """The objects that go on to the next round: all that have a weight or are landmarks."""
+    proximities = training.proximities
+    if any(recipe.loss == "least_squares" for recipe in model.recipes):
+        return np.arange(len(training))
     return (
-        np.union1d(model.support, columns) if training.proximities.fixed_columns else model.support
+        np.union1d(model.support, proximities.columns)
+        if proximities.fixed_columns
+        else model.support
     )
 
 
@@ -89,7 +93,7 @@ def _warm_start(model: Model, kept: np.ndarray, n: int) -> Any:
     A search has no single solution, and on an indefinite kernel the start would decide the end.
     """
     convex = model.report.psd or model.report.repair != "none"
-    if not (convex and model.calibration is None and model.dual):
+    if not (convex and model.dual and model.recipes[0].loss != "least_squares"):
         return None
     last = sparse.coo_array(model.dual.coef)
     rows = np.searchsorted(kept, model.support)[last.col]

@@ -47,7 +47,7 @@ class Landmarks(Proximities):
         if self.objects is None or len(forward) == len(self):
             return known
         added = self.objects[len(forward) :]
-        pairs = self.pairs(k, added, self.objects[self.landmarks])
+        pairs = self.pairs(k, added)
         if not pairs.measure.symmetric:
             before = forward if reverse is None else reverse  # None where the directions agreed
             reverse = np.concatenate([before, pairs.reverse()], dtype=forward.dtype)

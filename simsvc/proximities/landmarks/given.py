@@ -158,7 +158,7 @@ def _one_direction(
     columns: np.ndarray,
     ids: Ids | None,
     kind: str,
-    normalize: bool,
+    normalize: bool | None,
 ) -> Block:
     forward = table if len(columns) == table.shape[1] else table.take(columns, axis=1)
     square = forward[rows]

@@ -1,0 +1,87 @@
+"""A matrix after its view and its conversion, ready for any repair."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simsvc.kernels.conversions import Conversion, Width, conversion_for
+from simsvc.kernels.decomposition import Decomposition
+from simsvc.kernels.figures import describe
+from simsvc.kernels.repairs import REPAIRS, Replay
+from simsvc.kernels.report import RepairReport
+from simsvc.kernels.views import View
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import Block
+from simsvc.solvers.sources import Kernel
+
+
+class Family(NamedTuple):
+    """The choices that lead to one converted matrix, which all its repairs share.
+
+    ``width`` is the conversion's origin and scale, if they are not to be taken from the data.
+    """
+
+    view: View = View()
+    conversion: str = "auto"
+    gamma: float = 1.0
+    width: Width | None = None
+
+
+class Repaired(NamedTuple):
+    """A kernel, the name of the repair that was asked for, and the map that replays it."""
+
+    kernel: Kernel
+    repair: str
+    replay: Replay
+
+
+class Converted:
+    """A whole matrix after its view and its conversion."""
+
+    def __init__(self, proximities: Proximities, family: Family) -> None:
+        self._fit_conversion(proximities, family)
+        first, *others = (proximities.source.measures.get(k) for k in self.view.channels)
+        matrix = self.conversion.apply(self.values)
+        vouched = first is not None and first.psd and not others and matrix is self.values
+        self.matrix = Decomposition(
+            matrix,
+            psd=vouched or self.conversion.psd,
+            centered=self.conversion.centers,
+            seed=proximities.cleaning.seed,
+        )
+
+    def _fit_conversion(self, proximities: Proximities, family: Family) -> None:
+        self.proximities, self.view, channels = proximities, family.view, proximities.channels
+        self.values = self.view.apply(proximities.squares, channels)
+        unfitted = conversion_for(family.conversion, self.view.kind(channels), family.gamma)
+        self.conversion: Conversion = unfitted.fit(self.values, family.width)
+
+    @property
+    def frozen(self) -> Family:
+        """The family with the units and the width that it found, to serve other objects."""
+        conversion = self.conversion
+        width = conversion.origin, conversion.scale
+        return Family(self.view, conversion.name, conversion.gamma, width)
+
+    def rows(self, blocks: dict[int, Block]) -> Any:
+        """Convert the cleaned rows of other objects."""
+        return self.conversion(self.view.apply(blocks, self.proximities.channels))
+
+    def repaired(self, repair: str) -> Repaired:
+        kernel, replay = REPAIRS[repair].on_whole(self.matrix)
+        return Repaired(kernel, repair, replay)
+
+    def report(self, repaired: Repaired, thorough: bool = False) -> RepairReport:
+        main = self.view.channels[int(np.argmax(self.view.shares))]
+        kernel, name, replay = repaired
+        findings = self.proximities.cleaned[main].findings
+        return describe(
+            self.values,
+            findings,
+            self.conversion,
+            self.matrix,
+            name,
+            replay,
+            kernel,
+            thorough=thorough,
+        )

@@ -1,0 +1,128 @@
+"""The same for proximities that are not a whole matrix: landmarks, rows on demand, hits."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from simsvc.kernels.conversions import (
+    CONVERSIONS,
+    Identity,
+    Space,
+)
+from simsvc.kernels.converted import Converted, Family, Repaired
+from simsvc.kernels.linalg import smallest_ridge
+from simsvc.kernels.nystrom import nystrom
+from simsvc.kernels.repairs import REPAIRS, Replay
+from simsvc.kernels.report import RepairReport
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import chunks
+from simsvc.proximities.hits import Hits
+from simsvc.proximities.kind import SIMILARITY
+from simsvc.solvers.sources import Features, Rows
+
+
+class ConvertedLandmarks(Converted):
+    """The landmarks' matrix, whose eigenpairs give features to all objects."""
+
+    def repaired(self, repair: str) -> Repaired:
+        n = len(self.proximities)
+        features, replay = nystrom(self.matrix, REPAIRS[repair], self._all_rows(), n)
+        return Repaired(Features(features), repair, replay)
+
+    def _all_rows(self) -> Iterator[np.ndarray]:
+        proximities = self.proximities
+        for rows in chunks(len(proximities), len(self.values)):
+            blocks = {k: proximities.blocks[k].take(rows) for k in self.view.channels}
+            yield self.rows(proximities.replay(blocks, proximities.ids and proximities.ids[rows]))
+
+
+class UnconvertedRows(Converted):
+    """A kernel that is used as it is, and never held as a whole."""
+
+    def __init__(self, proximities: Any, family: Family) -> None:
+        self.proximities, self.view, self.conversion = (
+            proximities,
+            family.view,
+            Identity(SIMILARITY),
+        )
+        read, own = proximities.reader()
+        self.kernel = Rows(read, np.array(own, dtype=float), int(proximities.demand.budget))
+
+    def repaired(self, repair: str) -> Repaired:
+        vouched = bool(self.proximities.source.measures) or None
+        return Repaired(self.kernel, repair, Replay("none", vouched))
+
+    def report(self, repaired: Repaired, thorough: bool = False) -> RepairReport:
+        psd = repaired.replay.psd
+        return RepairReport(
+            *(len(self.kernel), SIMILARITY, Identity.name, repaired.repair, "none", psd),
+            epsilon=0.0 if psd else None,
+            negative_fraction=0.0 if psd else None,
+            relative_change=0.0,
+            notes=("Kernel rows were taken on demand, so the matrix was never held.",),
+        )
+
+
+class ConvertedHits(Converted):
+    """A sparse matrix, whose conversion and ridge keep it sparse."""
+
+    def __init__(self, proximities: Proximities, family: Family) -> None:
+        self._fit_conversion(proximities, family)
+        self.is_space = isinstance(self.conversion, Space)
+        self.hits: Any = self.conversion.anchors if self.is_space else self.conversion(self.values)
+
+    def repaired(self, repair: str) -> Repaired:
+        hits, n, epsilon = self.hits, len(self.hits), 0.0
+        if self.is_space:
+            own = (hits.map(np.square) @ np.ones((n, 1)))[:, 0]
+            rows = Rows(self._inner_products, own, self._budget, lambda x: hits @ (hits @ x))
+            return Repaired(rows, repair, Replay("none", True, epsilon=0.0))
+        if repair != "none":
+            epsilon = smallest_ridge(hits.__matmul__, n, abs(hits.excess).sum(axis=1).max())
+        K = Hits(hits.excess + epsilon * sparse.eye_array(n, format="csr"), hits.far)
+        rows = Rows(lambda i, j: np.asarray(K[i][:, j]), K.diagonal(), self._budget, K.__matmul__)
+        if repair == "none":
+            return Repaired(rows, repair, Replay("none", None))
+        return Repaired(
+            rows, repair, Replay("ridge" if epsilon else "none", not epsilon, epsilon=epsilon)
+        )
+
+    def report(self, repaired: Repaired, thorough: bool = False) -> RepairReport:
+        replay, findings, n = repaired.replay, self.proximities.cleaned[0].findings, len(self.hits)
+        epsilon = replay.epsilon or 0.0
+        return RepairReport(
+            *(
+                n,
+                self.conversion.kind,
+                self.conversion.name,
+                repaired.repair,
+                replay.action,
+                replay.psd,
+            ),
+            asymmetry=findings.asymmetry.size,
+            asymmetric_pairs=findings.asymmetry.pairs,
+            missing_pairs=findings.missing_pairs,
+            min_eigenvalue=-epsilon or None,
+            epsilon=replay.epsilon,
+            relative_epsilon=epsilon / (abs(self.hits.excess.diagonal()).mean() or 1),
+            relative_change=epsilon * n**0.5 / (np.linalg.norm(self.hits.excess.data) or 1),
+            estimated=("relative_change",) * bool(epsilon),
+            notes=(*findings.notes, "The matrix was kept sparse."),
+        )
+
+    @property
+    def _budget(self) -> int:
+        return int(self.proximities.demand.budget)
+
+    def _inner_products(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        left, right, far = self.hits.excess[rows], self.hits.excess[columns], self.hits.far
+        sums = np.add.outer(left.sum(axis=1), right.sum(axis=1))
+        return (left @ right.T).toarray() + far * (sums + far * len(self.hits))
+
+
+def stays_sparse(conversion: str, repair: str) -> bool:
+    """Whether a hit list can be converted and repaired in this way without a whole matrix."""
+    kind = CONVERSIONS.get(conversion, Identity)
+    return issubclass(kind, Space) or (not kind.reads_all and repair in ("ridge", "none"))

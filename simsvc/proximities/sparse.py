@@ -1,0 +1,85 @@
+"""Proximities that stay sparse: a hit list that is too large for a whole matrix."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from similarities import ProximityMatrix
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import (
+    Channel,
+    Cleaned,
+    Findings,
+    absent_note,
+    far_value,
+    refuse_non_finite,
+    restore_training_rows,
+    self_similarities,
+)
+from simsvc.proximities.hits import Hits
+from simsvc.proximities.kind import SIMILARITY, decide_kind
+from simsvc.proximities.memory import check_classes
+from simsvc.proximities.symmetry import Asymmetry
+
+KIND_SAMPLE = 1000
+# For each object and class: a target and a weight in float32, and the weight's copies.
+WEIGHT_BYTES = 16
+
+
+class Sparse(Proximities):
+    """All objects × all objects, of which only the hits are held."""
+
+    @property
+    def form(self) -> str:
+        return "sparse"
+
+    def completed(self) -> Self:
+        check_classes(self.codes, WEIGHT_BYTES)
+        return self
+
+    def own_rows(self, k: int) -> Block:
+        return restore_training_rows(self.square(k), self.channels[k])
+
+    @cached_property
+    def cleaned(self) -> dict[int, Cleaned]:
+        """As a whole matrix with NaN for the absent pairs would be cleaned."""
+        raw, n = self.square(0), len(self)
+        refuse_non_finite(raw, self.ids, self.ids)
+        kind = self._kind(raw)
+        has_own = sparse.csr_array(
+            (np.ones(raw.nnz, bool), raw.indices, raw.indptr), shape=raw.shape
+        ).diagonal()
+        low, high = raw.data.min(), raw.data.max()
+        blank = (
+            np.median(raw.diagonal()[has_own])
+            if has_own.any()
+            else high
+            if kind == SIMILARITY
+            else min(low, 0)
+        )
+        far = far_value(self.cleaning.missing, kind, min(low, blank), high)
+        excess = Hits.of(raw, far, raw.T).excess + sparse.diags_array((blank - far) * ~has_own)
+        forward = Hits(sparse.csr_array(excess), far)
+        reverse = forward.T
+        odd = (forward.excess - reverse.excess).data
+        odd = odd[np.abs(odd) > 1e-6 * np.abs(forward.excess.data).mean()]
+        size = np.linalg.norm(odd) / (2 * np.linalg.norm(forward.excess.data))
+        absent = (n * n - forward.excess.nnz) // 2
+        own = self_similarities(forward.diagonal(), kind, self.cleaning, self.ids)
+        findings = Findings(
+            Asymmetry(len(odd) // 2, float(size)), absent, (absent_note(absent, far),)
+        )
+        block = Block(forward, reverse if len(odd) else None, own)
+        return {0: Cleaned(raw, block, Channel(kind, len(odd) > 0, own, None, far), findings)}
+
+    def _kind(self, raw: sparse.csr_array) -> str:
+        """Judged on objects that have hits among one another, which a random sample has not."""
+        if self.cleaning.in_fold:
+            return self.kinds[0]
+        near = np.sort(reverse_cuthill_mckee(raw)[-KIND_SAMPLE:])
+        sample = np.asarray(ProximityMatrix(raw[near][:, near]))
+        return decide_kind(sample, self.kinds[0], self.codes[near])

@@ -1,0 +1,135 @@
+"""Hit lists: absent pairs are far, whether the matrix is made whole or stays sparse."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from similarities import ProximityMatrix
+from simsvc import KernelMap, SimilaritySVC, diagnose, load, save
+
+pytestmark = pytest.mark.filterwarnings("ignore:The ridge is")
+SPARSE = {"cache_size": 1e-3}
+
+
+def hits(seed=0, kind="similarity", n=90, self_hits=True):
+    """Each object's eight nearest training objects, with scores that differ by direction."""
+    rng, y = np.random.default_rng(seed), np.arange(n + 20) % 3
+    X = rng.normal(size=(n + 20, 4)) + 3 * np.eye(4)[y]
+    D = cdist(X, X[:n]) * rng.uniform(1, 1.05, (n + 20, n))
+    rows, columns = np.repeat(np.arange(n + 20), 8), np.argsort(D)[:, :8].ravel()
+    kept = self_hits | (rows != columns)
+    rows, columns = rows[kept], columns[kept]
+    values = (
+        D[rows, columns]
+        if kind == "dissimilarity"
+        else 9 / (0.3 + D[rows, columns]) * (1 + (rows == columns) * X[rows, 3] ** 2)
+    )
+    stored = sparse.csr_array((values, (rows, columns)), shape=D.shape)
+    return stored[:n], y[:n], stored[n:], y[n:]
+
+
+def with_gaps(stored):
+    return np.asarray(ProximityMatrix(stored))
+
+
+@given(
+    st.integers(0, 99),
+    st.sampled_from(["similarity", "dissimilarity"]),
+    st.sampled_from(
+        ["identity", "capped", "laplacian", "centering", "ranks", "space", "laplacian_space"]
+    ),
+    st.sampled_from(["hinge", "least_squares"]),
+    st.sampled_from(["ovo", "ovr"]),
+    st.sampled_from(["mean", "max"]),
+    st.booleans(),
+)
+def test_sparse_and_whole_give_the_same_decisions(
+    seed, kind, conversion, loss, multiclass, rule, self_hits
+):
+    known, y, new, _ = hits(seed, kind, self_hits=self_hits)
+    options = {"conversion": conversion, "loss": loss, "multiclass": multiclass, "symmetrize": rule}
+    options |= {
+        "kind": kind,
+        "repair": "ridge",
+        "tol": 1e-9,
+        "C": 0.01 if conversion == "space" else 1,
+    }
+    whole = SimilaritySVC(missing="far", **options).fit(with_gaps(known), y)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("simsvc.solvers.least_squares._DIRECT", 0)
+        thin = SimilaritySVC(**options | SPARSE).fit(known, y)
+    assert "The matrix was kept sparse." in thin.repair_report_.notes
+    expected = whole.decision_function(with_gaps(new))
+    for model, rows in (thin, new), (thin, with_gaps(new)), (whole, new):
+        assert_allclose(model.decision_function(rows), expected, atol=1e-3)
+
+
+def test_far_is_a_number_that_is_stored_and_replayed(tmp_path):
+    known, y, new, _ = hits(kind="dissimilarity")
+    mirrored = np.where(np.isnan(gaps := with_gaps(known)), gaps.T, gaps)
+    plain = SimilaritySVC(symmetrize="mean", check_rows=False).fit(
+        np.nan_to_num(mirrored, nan=9), y
+    )
+    save(SimilaritySVC(missing=9).fit(known, y), tmp_path / "model")
+    with pytest.warns(UserWarning, match="only one"):
+        expected = plain.decision_function(np.nan_to_num(with_gaps(new), nan=9))
+    assert_allclose(load(tmp_path / "model").decision_function(new), expected)
+
+
+def test_a_stored_zero_is_a_value():
+    known, y, new, _ = hits(kind="dissimilarity")
+    twin = sparse.csr_array(([0.0], ([0], [5])), shape=(1, 90))
+    assert SimilaritySVC(C=100).fit(known, y).predict(twin) == y[5]
+    assert not np.allclose(*KernelMap().fit(known).transform(sparse.vstack([twin, new[:1] * 0.1])))
+
+
+@pytest.mark.parametrize("options", [{}, SPARSE], ids=["whole", "sparse"])
+def test_normalizing_compressing_and_saving_work(options, tmp_path):
+    known, y, new, truth = hits()
+    model = SimilaritySVC(normalize=True, conversion="ranks", repair="ridge", C=100, **options).fit(
+        known, y
+    )
+    own = {"self_similarity": np.full(20, 40.0)}
+    for each in model, model.compress(60):
+        save(each, tmp_path / "model")
+        assert load(tmp_path / "model").score(new, truth, **own) >= 0.85
+
+
+def test_training_objects_that_no_query_hit_need_no_column():
+    known, y, new, _ = hits()
+    ids = np.array([f"o{i}" for i in range(90)])
+    model = SimilaritySVC().fit(ProximityMatrix(known, ids, ids), y)
+    present = np.unique(new[:2].indices)[::-1]
+    listed = ProximityMatrix(new[:2][:, present], ["a", "b"], ids[present])
+    assert_allclose(model.decision_function(listed), model.decision_function(new[:2]))
+    with pytest.raises(ValueError, match="no columns for the training objects"):
+        model.predict(ProximityMatrix(new[:2], ["a", "b"], np.char.upper(ids)))
+
+
+def test_a_query_without_a_hit_is_named():
+    known, y, new, _ = hits()
+    rows = ProximityMatrix(sparse.vstack([new[:1], sparse.csr_array((1, 90))]), ["hit", "lone"])
+    with pytest.warns(UserWarning, match="No hit .* for 'lone', so"):
+        SimilaritySVC().fit(known, y).predict(rows)
+
+
+def test_gaps_are_offered_both_remedies_and_completing_a_hit_list_is_warned_of():
+    known, y, _, _ = hits(n=150)
+    with pytest.raises(
+        ValueError, match=r"missing='complete'.*nobody rated.*missing='far'.*hit list"
+    ):
+        SimilaritySVC().fit(with_gaps(known), y)
+    with pytest.warns(UserWarning, match=r"Only \d.\d% of the pairs.*missing='far'"):
+        diagnose(with_gaps(known), missing="complete")
+    assert diagnose(known).kind == "similarity"
+
+
+def test_nan_in_a_sparse_matrix_is_named():
+    known, y, new, _ = hits()
+    new.data[8] = np.nan
+    with pytest.raises(ValueError, match=r"stores nan at \(1, "):
+        SimilaritySVC().fit(known, y).predict(new)

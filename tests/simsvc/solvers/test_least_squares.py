@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import RidgeClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.svm import SVC
+
+from simsvc.schemes.machines import train_machines
+from simsvc.schemes.one_against_rest import OneAgainstRest
+from simsvc.solvers.sources import Features, Gram, Rows
+
+LS = {"loss": "least_squares"}
+
+
+def points(seed, n=40, k=3, dimensions=6):
+    rng, codes = np.random.default_rng(seed), np.arange(n) % k
+    X = rng.normal(size=(n, dimensions))
+    X[np.arange(n), codes] += 3
+    return X, codes, OneAgainstRest(np.arange(k))
+
+
+def forms(X):
+    K = X @ X.T
+    vectors, sizes, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    rotated = (vectors * sizes)[:, sizes > 1e-9]
+    rows = Rows(lambda a, b: K[np.ix_(a, b)], K.diagonal(), 0, K.__matmul__)
+    return [(K, K), (Features(X), K), (Gram(rotated, True), rotated @ rotated.T), (rows, K)]
+
+
+@given(st.integers(0, 999), st.integers(2, 4), st.booleans(), st.sampled_from([6, 50]))
+def test_every_form_of_a_kernel_gives_ridge_regression(seed, k, weighted, dimensions):
+    X, codes, scheme = points(seed, k=k, dimensions=dimensions)
+    weights = (
+        np.random.default_rng(seed).integers(0, 3, 40) + (np.arange(40) < k) if weighted else None
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("simsvc.solvers.least_squares._DIRECT", 0)
+        for kernel, K in forms(X):
+            fits = train_machines(
+                kernel, codes, [0.1, 5], scheme=scheme, weights=weights, tol=1e-10, **LS
+            )
+            for C, machines in zip([0.1, 5], fits, strict=True):
+                expected = RidgeClassifier(1 / C).fit(X, codes, weights).decision_function(X)
+                assert_allclose(
+                    K @ machines.coef + machines.intercept, expected.reshape(40, -1), atol=1e-6
+                )
+
+
+def test_one_against_one_solves_each_pair():
+    X, codes, _ = points(0, k=4)
+    (machines,) = train_machines(X @ X.T, codes, [2], **LS)
+    pairs = OneVsOneClassifier(RidgeClassifier(0.5)).fit(X, codes).estimators_
+    expected = np.column_stack([pair.decision_function(X) for pair in pairs])
+    assert_allclose(X @ X.T @ machines.coef + machines.intercept, expected, atol=1e-8)
+
+
+def test_support_vectors_are_those_that_fall_short_when_left_out():
+    X, codes, scheme = points(1)
+    left_out = np.array(
+        [
+            RidgeClassifier(0.5)
+            .fit(np.delete(X, i, 0), np.delete(codes, i))
+            .decision_function(X[[i]])[0]
+            for i in range(40)
+        ]
+    )
+    expected = np.flatnonzero((left_out * (2 * np.eye(3)[codes] - 1) < 0.5).any(axis=1))
+    assert 0 < len(expected) < 40
+    for kernel, _ in forms(X)[:3]:
+        assert_array_equal(
+            train_machines(kernel, codes, [2], scheme=scheme, **LS)[0].support(), expected
+        )
+
+
+def test_an_indefinite_kernel_gets_the_solution_of_the_equations():
+    X, codes, scheme = points(2)
+    K = (X * [1, 1, 1, -1, -1, 1]) @ X.T
+    (machines,) = train_machines(K, codes, [3], scheme=scheme, **LS)
+    assert_allclose(
+        K @ machines.coef + machines.coef / 3 + machines.intercept,
+        2 * np.eye(3)[codes] - 1,
+        atol=1e-8,
+    )
+
+
+def test_the_hinge_against_the_rest_equals_libsvm():
+    X, codes, scheme = points(3, k=4)
+    (machines,) = train_machines(X @ X.T, codes, [0.5], scheme=scheme, tol=1e-9)
+    peer = OneVsRestClassifier(SVC(kernel="linear", C=0.5, tol=1e-9)).fit(X, codes)
+    assert_allclose(
+        X @ X.T @ machines.coef + machines.intercept, peer.decision_function(X), atol=1e-4
+    )
