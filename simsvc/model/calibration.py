@@ -22,6 +22,7 @@ class Calibration:
 
     slope: float = 3.0
     floor: float = 0.0
+    offsets: np.ndarray | None = None
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return (1 - self.floor) * softmax(logits, axis=1) + self.floor / logits.shape[1]

@@ -61,7 +61,9 @@ def candidates(
         for name in grid.conversion or [name for name, c in CONVERSIONS.items() if c.searched]:
             conversion = CONVERSIONS.get(name, Laplacian)
             gammas = conversion.gammas and (grid.gamma or conversion.gammas * (name != "auto"))
-            repairs = grid.repair or [name for name, r in REPAIRS.items() if r.searched]
+            repairs = grid.repair or [
+                name for name, r in REPAIRS.items() if r.searched and not r.always
+            ]
             recipes += [
                 Recipe(Family(view, name, gamma), repair, C, loss, relative=grid.C is None)
                 for gamma, repair, loss, C in itertools.product(

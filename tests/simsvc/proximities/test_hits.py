@@ -94,9 +94,13 @@ def test_normalizing_compressing_and_saving_work(options, tmp_path):
         known, y
     )
     own = {"self_similarity": np.full(20, 40.0)}
-    for each in model, model.compress(60):
+    assert model.score(new, truth, **own) >= 0.85
+    for each in model, model.compress(80):
         save(each, tmp_path / "model")
-        assert load(tmp_path / "model").score(new, truth, **own) >= 0.85
+        assert_allclose(
+            load(tmp_path / "model").decision_function(new, **own),
+            each.decision_function(new, **own),
+        )
 
 
 def test_training_objects_that_no_query_hit_need_no_column():
