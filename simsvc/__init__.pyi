@@ -10,6 +10,7 @@ from .estimators.svc import SimilaritySVC as SimilaritySVC
 from .estimators.svccv import SimilaritySVCCV as SimilaritySVCCV
 from .estimators.virtual import VirtualSVC as VirtualSVC
 from .evaluation import Evaluation as Evaluation
+from .evaluation import compare as compare
 from .evaluation import evaluate as evaluate
 from .kernels.report import RepairReport as RepairReport
 from .model.compress import Compression as Compression

@@ -1,5 +1,7 @@
-"""Fair estimates of the error."""
+"""Fair estimates of how well a classifier does, and comparisons between measures."""
 
-from simsvc.evaluation.nested import Evaluation, evaluate
+from simsvc.evaluation.comparison import compare
+from simsvc.evaluation.nested import evaluate
+from simsvc.evaluation.result import Evaluation
 
-__all__ = ["Evaluation", "evaluate"]
+__all__ = ["Evaluation", "compare", "evaluate"]

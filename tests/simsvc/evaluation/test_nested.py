@@ -3,16 +3,16 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.metrics import f1_score, log_loss
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from similarities import Gaussian
-from simsvc import SimilaritySVC, SimilaritySVCCV, evaluate
-from simsvc.evaluation.neighbors import _votes
+from simsvc import InputError, InputWarning, SimilaritySVC, SimilaritySVCCV, VirtualSVC, evaluate
 
 X, Y = make_blobs(60, centers=3, cluster_std=1.8, random_state=0)
 D = cdist(X, X, "minkowski", p=0.5)
@@ -92,14 +92,128 @@ def test_groups_stay_together():
     rng = np.random.default_rng(0)
     points, y = np.repeat(rng.normal(size=(24, 8)), 3, axis=0), np.repeat(np.arange(24) % 2, 3)
     options = {"estimator": SimilaritySVC(C=100), "cv": 3, "repeats": 1}
-    assert evaluate(cdist(points, points), y, **options).error < 0.2
-    assert evaluate(cdist(points, points), y, groups=np.arange(72) // 3, **options).error > 0.3
+    naive = evaluate(cdist(points, points), y, **options)
+    fair = evaluate(cdist(points, points), y, groups=np.arange(72) // 3, **options)
+    assert naive.error < 0.2 < 0.3 < fair.error
+    assert "near-duplicate" in naive.notes[0]
+    assert fair.finding.startswith("No skill")
+    assert evaluate(D, Y, **options).notes == ()
 
 
-def test_neighbors_agree_with_scikit_learn_where_there_are_no_ties():
-    for k in (1, 3, 7):
-        reference = KNeighborsClassifier(k, metric="precomputed").fit(D[:40, :40], Y[:40] % 2)
-        assert_array_equal(_votes(D[40:, :40], Y[:40] % 2, k)[-1], reference.predict(D[40:, :40]))
+def test_the_tuned_neighbors_are_scikit_learns():
+    y, train, test = Y % 2, np.arange(40), np.arange(40, 60)
+    result = evaluate(D, y, estimator=SimilaritySVC(), cv=[(train, test)])
+    errors = set()
+    for k in range(1, 26, 2):
+        reference = KNeighborsClassifier(k, metric="precomputed").fit(D[:40, :40], y[:40])
+        errors.add(np.mean(reference.predict(D[40:, :40]) != y[40:]))
+    assert result.baselines["tuned k-NN"] in errors
+    assert result.predictions["nearest"].tolist() == list(map(str, D[40:, :40].argmin(axis=1)))
+
+
+def test_predictions_and_probabilities_are_those_of_fit():
+    search = SimilaritySVCCV(**QUICK, class_weight="balanced")
+    y = np.array(["a", "b", "b"])[Y]
+    result = evaluate(D, y, estimator=search, cv=FOLDS, scoring=["neg_log_loss", "f1_macro"])
+    chances = cross_val_predict(search, D, y, cv=FOLDS, method="predict_proba")
+    assert_allclose(result.predictions[["p_a", "p_b"]], chances, atol=1e-9)
+    predicted = result.predictions["predicted"]
+    assert result.scores.loc["classifier", "neg_log_loss"] == pytest.approx(-log_loss(y, chances))
+    assert_allclose(result.by_class["f1"], f1_score(y, predicted, average=None))
+    assert result.scores["f1_macro"].notna().all()
+
+
+@pytest.mark.parametrize("padding", [999, 0, np.nan])
+def test_a_padded_triangle_gives_the_result_of_the_square(padding):
+    options = {"estimator": SimilaritySVC(), "cv": FOLDS}
+    padded = np.where(np.tri(60, dtype=bool), D, padding)
+    assert evaluate(padded, Y, **options).to_dict() == evaluate(D, Y, **options).to_dict()
+
+
+def test_an_object_rated_once_sits_out_where_its_partner_is_absent():
+    ratings = D.copy()
+    ratings[0, 2:] = ratings[2:, 0] = np.nan
+    splits = [(np.arange(30, 60), np.arange(30)), (np.arange(30), np.arange(30, 60))]
+    result = evaluate(ratings, Y, estimator=SimilaritySVC(missing="complete"), cv=splits)
+    assert list(result.predictions.index) == list(map(str, range(1, 60)))
+    assert result.error < 0.45
+
+
+@pytest.mark.parametrize(("data", "measure"), [(D, "precomputed"), (X, "euclidean")])
+def test_each_split_chooses_its_own_landmarks(data, measure):
+    model = SimilaritySVC(measure, landmarks=10)
+    train, test = np.arange(40), np.arange(40, 60)
+    result = evaluate(data, Y, estimator=model, cv=[(train, test)], permutations=9)
+    known, new = (X[:40], X[40:]) if data is X else (D[:40, :40], D[40:, :40])
+    assert_array_equal(result.predictions["predicted"], model.fit(known, Y[:40]).predict(new))
+
+
+def test_virtual_copies_are_made_inside_each_split():
+    model = VirtualSVC(SimilaritySVC("euclidean"), lambda point: point + 0.5)
+    result = evaluate(X, Y, estimator=model, cv=FOLDS)
+    assert_array_equal(result.predictions["predicted"], cross_val_predict(model, X, Y, cv=FOLDS))
+
+
+def test_per_class_trains_on_the_first_of_each_shuffled_class():
+    result = evaluate(D, Y, estimator=SimilaritySVC(), per_class=2, repeats=3)
+    for draw, error in enumerate(result.split_errors["classifier"]):
+        rng = np.random.default_rng(draw)
+        train = np.sort([rng.permutation(np.flatnonzero(c == Y))[:2] for c in range(3)], axis=None)
+        test = np.setdiff1d(range(60), train)
+        model = SimilaritySVC().fit(D[np.ix_(train, train)], Y[train])
+        assert error == pytest.approx(1 - model.score(D[np.ix_(test, train)], Y[test]))
+    assert draw == 2
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [[("site", i % 7) for i in range(60)], np.arange(60) % 2, dict(enumerate("abcdef" * 10))],
+)
+def test_groups_come_in_any_form(groups):
+    frame = pd.DataFrame(D, *[list(map(str, range(60)))] * 2)
+    result = evaluate(frame, Y, estimator=SimilaritySVCCV(**QUICK), groups=groups, repeats=1)
+    assert len(result.predictions) == 60
+    assert result.error < 0.4
+
+
+def test_a_class_that_one_group_holds_is_lost_when_that_is_held_out():
+    groups = np.where(Y == 0, 0, 1 + np.arange(60) % 3)
+    result = evaluate(D, Y, estimator=SimilaritySVC(), groups=groups, cv=LeaveOneGroupOut())
+    assert result.by_class.loc[0, "recall"] == 0
+
+
+def test_a_warning_comes_once_and_not_from_every_split():
+    skewed = D * np.random.default_rng(0).uniform(1, 1.1, D.shape)
+    with pytest.warns(InputWarning, match="differ between the two directions") as caught:
+        evaluate(skewed, Y, estimator=SimilaritySVC(), permutations=3)
+    assert len(caught) == 1
+
+
+def test_labels_stay_text_in_a_notebook():
+    y = np.array(["<b>a", "b", "c"])[Y]
+    page = evaluate(D, y, estimator=SimilaritySVC(), cv=2, repeats=1)._repr_html_()
+    assert "&lt;b&gt;a" in page
+    assert "<b>a" not in page
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scoring": "acuracy"}, "no scorer 'acuracy'"),
+        ({"scoring": "neg_log_loss", "estimator": SimilaritySVC()}, "only the search has prob"),
+        ({"scoring": "f1"}, "f1_macro"),
+        ({"permutations": -1}, "permutations must be"),
+        ({"per_class": 20}, "none is left to hold out"),
+        ({"groups": [0] * 60}, "one group"),
+        ({"groups": [None, *range(59)]}, "group is missing for 0"),
+        ({"groups": "FAMILY"}, "one value for each object"),
+        ({"groups": range(59)}, "59 groups for 60"),
+        ({"groups": np.arange(60) // 6, "cv": list(FOLDS.split(D, Y))}, "a group on both sides"),
+    ],
+)
+def test_a_wrong_option_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(D, Y, **options)
 
 
 def test_bad_input_is_refused_before_any_training():

@@ -1,0 +1,115 @@
+"""Training the classifier and its plain rivals on each split."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from similarities.runtime.parallel import dask_client, map_tasks
+from similarities.runtime.progress import Progress
+from simsvc.estimators.svccv import SimilaritySVCCV
+from simsvc.evaluation.design import Design
+from simsvc.evaluation.neighbors import consult_neighbors
+from simsvc.evaluation.outputs import Outputs, Tested
+from simsvc.evaluation.study import Study, Trial, warning_once
+from simsvc.model.model import Model
+from simsvc.proximities.source import NewRows, Request
+from simsvc.search.folds import Split, make_splits
+
+OURS, MAJORITY, NEIGHBORS, UNREPAIRED = (
+    "classifier",
+    "majority class",
+    "tuned k-NN",
+    "unrepaired SVC",
+)
+RIVALS = (MAJORITY, NEIGHBORS, UNREPAIRED)
+
+
+class Heat(NamedTuple):
+    """Each contender's outputs for held-out objects, and their nearest training objects."""
+
+    outputs: dict[str, Outputs]
+    nearest: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """A study on given splits. ``unrepaired`` says whether the costly rival takes part."""
+
+    study: Study
+    design: Design
+    splits: Sequence[Split]
+    unrepaired: bool = True
+
+    @property
+    def tested(self) -> Tested:
+        study, tests = self.study, [test for _, test in self.splits]
+        units, draws = self.design.units(len(study.codes)), self.design.per_class is not None
+        return Tested.of(study.classes, study.codes, units, tests, draws)
+
+    def run(self, label: str = "Evaluation") -> Heat:
+        """The heats of all splits, one after the other."""
+        n_jobs = self.study.options["n_jobs"]
+        with warning_once(), Progress(label, len(self.splits), "splits") as progress:
+            done = None if dask_client(n_jobs) else progress.advance
+            heats = map_tasks(Contest.heat, self.splits, n_jobs, (self, done))
+        names = heats[0].outputs
+        return Heat(
+            {name: Outputs.joined([heat.outputs[name] for heat in heats]) for name in names},
+            np.concatenate([heat.nearest for heat in heats]),
+        )
+
+    def heat(self, done: Callable[[], None] | None, split: Split) -> Heat:
+        (train, test), codes = split, self.study.codes
+        present, k = np.unique(codes[train]), len(self.study.classes)
+        # Of all objects: in equal classes, a fold's majority is the class that it holds out least.
+        prior = np.tile(np.bincount(codes) / len(codes), (len(test), 1))
+        found: dict[str, tuple[np.ndarray, Any]]
+        if len(present) == 1:  # all of a class's groups can be held out together
+            sure, nearest = np.ones((len(test), 1)), np.zeros(len(test), dtype=int)
+            found = dict.fromkeys([OURS, NEIGHBORS] + [UNREPAIRED] * self.unrepaired, (sure, sure))
+        else:
+            trial = self.study.trial(split)
+            votes, nearest = consult_neighbors(trial.training, trial.cleaned)
+            found = {OURS: self._ours(trial, split), NEIGHBORS: (votes, votes)}
+            if self.unrepaired:
+                found[UNREPAIRED] = self._unrepaired(trial, train)
+        outputs = {name: Outputs.of(*pair, present, k) for name, pair in found.items()}
+        if done:
+            done()
+        ours = outputs.pop(OURS)
+        return Heat({OURS: ours, MAJORITY: Outputs(prior, prior), **outputs}, train[nearest])
+
+    def _ours(self, trial: Trial, split: Split) -> tuple[np.ndarray, np.ndarray | None]:
+        (train, test), study, groups = split, self.study, self.design.groups
+        fitted = clone(study.estimator)
+        searches = isinstance(study.inner, SimilaritySVCCV)
+        grouping = {"groups": groups[train]} if groups is not None and searches else {}
+        if study.estimator is study.inner:
+            rows = trial.rows(fitted.fit(trial.training, None, **grouping).model_)
+        else:  # its copies are objects that no split has measured
+            objects = study.given.objects
+            fitted.fit(objects[train], study.classes[study.codes[train]], **grouping)
+            rows = fitted.model_.read(objects[test], Request(n_jobs=study.options["n_jobs"]))
+        return _outputs(fitted.model_, rows, hasattr(fitted, "predict_proba"))
+
+    def _unrepaired(self, trial: Trial, train: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        training, groups = trial.training, self.design.groups
+        groups = None if groups is None else groups[train]
+        plain = SimilaritySVCCV(
+            cv=make_splits(3, training.codes, groups, self.design.seed, 1),
+            symmetrize="mean",
+            conversion=["auto"],
+            # The landmark map has no unrepaired form.
+            repair="clip" if training.proximities.fixed_columns else "none",
+            loss="hinge",
+            combine=False,
+        )
+        model = plain.fit(training, None).model_
+        return _outputs(model, trial.rows(model), True)
+
+
+def _outputs(model: Model, rows: NewRows, calibrated: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    return model.scores(rows), model.probabilities(rows) if calibrated else None

@@ -1,0 +1,130 @@
+"""The design of a study: which objects are related, and how they are split."""
+
+import numbers
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from similarities.matrix import Ids, numbered, some
+from similarities.objects import object_array
+from simsvc.errors import InputError, Option
+from simsvc.proximities.labels import align
+from simsvc.search.folds import Split, make_splits
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The arguments of ``evaluate`` that shape the splits. ``groups`` are numbered from 0."""
+
+    cv: Any
+    repeats: int
+    per_class: int | None
+    groups: np.ndarray | None
+    seed: int
+
+    @classmethod
+    def read(
+        cls, cv: Any, repeats: int, per_class: int | None, groups: np.ndarray | None, seed: int
+    ) -> Self:
+        check_count("repeats", repeats, 1)
+        if per_class is not None:
+            check_count("per_class", per_class, 1)
+            if not isinstance(cv, numbers.Integral):
+                raise InputError(
+                    Option("per_class"), " draws its own splits. Leave out ", Option("cv"), "."
+                )
+        return cls(list(cv) if isinstance(cv, Iterator) else cv, repeats, per_class, groups, seed)
+
+    def splits(self, codes: np.ndarray) -> list[Split]:
+        if self.per_class is None:
+            splits = make_splits(self.cv, codes, self.groups, self.seed, self.repeats)
+        else:
+            splits = [self._draw(codes, self.seed + r) for r in range(self.repeats)]
+        return [(train, test) for train, test in splits if len(train) and len(test)]
+
+    def checked_splits(self, codes: np.ndarray) -> list[Split]:
+        """The splits, if they can give an honest estimate."""
+        splits, units = self.splits(codes), self.units(len(codes))
+        if any(np.isin(units[test], units[train]).any() for train, test in splits):
+            what = "an object" if self.groups is None else "a group"
+            raise InputError(
+                Option("cv"),
+                f" puts {what} on both sides of a split. Give a number of folds, or a splitter "
+                "such as StratifiedGroupKFold.",
+            )
+        if any(np.ptp(codes[train]) for train, _ in splits):
+            return splits
+        if self.per_class is not None:
+            raise InputError(
+                f"With {self.per_class} objects a class to train on, none is left to hold out. "
+                "Lower ",
+                Option("per_class"),
+                ".",
+            )
+        if np.bincount(codes).max() == 1:
+            raise InputError("Every class has one object, so none can be held out. Add objects.")
+        raise InputError(
+            "No split leaves two classes to train on and something to hold out. Each class needs "
+            "objects of several groups."
+        )
+
+    def units(self, n: int) -> np.ndarray:
+        """Numbers the objects by what is independent: their groups, or else themselves."""
+        return np.arange(n) if self.groups is None else self.groups
+
+    def describe(self, n_splits: int) -> str:
+        """The splits, as the object of a sentence."""
+        if self.per_class is not None:
+            size = f"{self.per_class} training object{'s' * (self.per_class > 1)}"
+            words = f"{n_splits} random draw{'s' * (n_splits > 1)} of {size} a class"
+        elif isinstance(self.cv, numbers.Integral):
+            words = f"{self.repeats} × {n_splits // self.repeats} stratified folds"
+        else:
+            words = f"{n_splits} given split{'s' * (n_splits > 1)}"
+        if self.groups is not None:
+            words += f", with each of {self.groups.max() + 1} groups kept together"
+        return words
+
+    def _draw(self, codes: np.ndarray, seed: int) -> Split:
+        """Train on the first objects of each shuffled class, and test on all unrelated ones."""
+        rng, units = np.random.default_rng(seed), self.units(len(codes))
+        classes = [rng.permutation(np.flatnonzero(codes == c)) for c in np.unique(codes)]
+        if self.groups is not None:  # group by group, so that the other groups remain to test on
+            turn = rng.permutation(units.max() + 1)[units]
+            classes = [members[np.argsort(turn[members], kind="stable")] for members in classes]
+        train = np.sort(np.concatenate([members[: self.per_class] for members in classes]))
+        return train, np.flatnonzero(~np.isin(units, units[train]))
+
+
+def number_groups(groups: Any, n: int, ids: Ids | None) -> np.ndarray | None:
+    """Each object's group as a number. A Series or a dict is matched by ID."""
+    if groups is None:
+        return None
+    values = align(groups, ids, "groups")
+    if not np.iterable(values) or isinstance(values, str):
+        raise InputError(Option("groups"), f" takes one value for each object, not {groups!r:.60}.")
+    if getattr(values, "ndim", 1) == 2:
+        values = list(map(tuple, np.asarray(values)))
+    numbers = pd.factorize(object_array(list(values)))[0]
+    if len(numbers) != n:
+        raise InputError(f"There are {len(numbers)} groups for {n} objects. Give one for each.")
+    if numbers.min() < 0:
+        blank = some((ids or numbered(n))[i] for i in np.flatnonzero(numbers < 0))
+        raise InputError(
+            f"The group is missing for {blank}. Give an unrelated object a group of its own."
+        )
+    if numbers.max() == 0:
+        raise InputError(
+            "All objects are in one group, so none can be held out. Choose other ",
+            Option("groups"),
+            ".",
+        )
+    return numbers
+
+
+def check_count(name: str, value: Any, least: int) -> None:
+    if isinstance(value, bool) or not (isinstance(value, numbers.Integral) and int(value) >= least):
+        raise InputError(Option(name), f" must be a whole number from {least} up, not {value!r}.")

@@ -1,0 +1,216 @@
+"""The permutation test: how often meaningless labels score as well as the true ones.
+
+The true labels are treated exactly as the shuffled ones are, which makes the p-value valid. All
+that needs no labels is computed once.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from similarities.runtime.memory import require_memory
+from similarities.runtime.parallel import map_threads
+from similarities.runtime.progress import Progress
+from simsvc.errors import Option
+from simsvc.estimators.svc import SimilaritySVC
+from simsvc.estimators.training import fixed_recipe
+from simsvc.evaluation.design import Design
+from simsvc.evaluation.neighbors import plain_views
+from simsvc.evaluation.outputs import Outputs, Tested
+from simsvc.evaluation.scores import Scorer
+from simsvc.evaluation.study import Study
+from simsvc.kernels.pipeline import Family
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.block import chunks
+from simsvc.schemes.machines import train_machines
+from simsvc.search.folds import Split
+from simsvc.solvers.sources import among, variance
+
+# The least-squares classifiers that stand in for a search: conversions with their rates, and
+# ridges in units of the kernel's variance.
+CONVERSIONS = (("identity", 1.0), ("laplacian", 2.0), ("gaussian", 1.0))
+RIDGES = (0.03, 0.3, 3.0)
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationTest:
+    """A score of the true labels, and the same score of shuffled ones.
+
+    Attributes
+    ----------
+    scorer, tested : the name of the score, and the classifier that earned it, in words
+    observed, null : its value for the true labels, and for each permutation
+    """
+
+    scorer: str
+    tested: str
+    observed: float
+    null: np.ndarray
+
+    @property
+    def p_value(self) -> float:
+        """The true labels count as one permutation. So does any score that is undefined."""
+        lower = np.count_nonzero(self.null < self.observed - 1e-9)
+        return float(1 - lower / (len(self.null) + 1))
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"null": self.null.tolist(), "p_value": self.p_value}
+
+    def __repr__(self) -> str:
+        return (
+            f"p = {self.p_value:.3g}: {self.scorer.replace('_', ' ')} {self.observed:.3f} against "
+            f"{np.nanmean(self.null):.3f} on average in {len(self.null)} permutations"
+        )
+
+
+def permutation_test(
+    study: Study, design: Design, name: str, scorer: Scorer, count: int
+) -> PermutationTest:
+    """Test a fixed recipe as it is, and any other classifier by its least-squares stand-ins."""
+    rng, everything = np.random.default_rng([design.seed, 1]), _all_tested(study)
+    if np.isnan(scorer.value_or_nan(Outputs(np.eye(len(study.classes))[study.codes]), everything)):
+        name, scorer = "balanced_accuracy", Scorer("balanced_accuracy")  # it needs probabilities
+    decoy, *others = shuffled(study.codes, design.groups, count + 1, rng)
+    labelings = np.array([study.codes, *others])
+    if isinstance(study.estimator, SimilaritySVC) and not study.chooses_landmarks:
+        # Splits that were stratified by the true labels would favor them.
+        splits = (design if design.per_class else replace(design, repeats=1)).splits(decoy)
+        scores = refitted_scores(study, study.prepare(splits), scorer, labelings)
+        tested = "the same classifier, on splits drawn without regard to the true labels"
+    else:
+        scores = least_squares_scores(study, design.units(len(decoy)), scorer, labelings)
+        unit = "object" if design.groups is None else "group"
+        tested = f"a search among least-squares classifiers, with each {unit} left out in turn"
+    return PermutationTest(name, tested, float(scores[0]), scores[1:])
+
+
+def shuffled(
+    codes: np.ndarray, groups: np.ndarray | None, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """``count`` × objects. Groups of one label exchange it; the others are shuffled within."""
+    units = np.arange(len(codes)) if groups is None else groups
+    label = np.empty(units.max() + 1, dtype=codes.dtype)
+    label[units] = codes
+    mixed = np.bincount(units, codes != label[units]) > 0
+    inside = np.flatnonzero(mixed[units])
+    inside = inside[np.argsort(units[inside], kind="stable")]
+    labelings = np.empty((count, len(codes)), dtype=np.int32)
+    for row in labelings:
+        label[~mixed] = rng.permutation(label[~mixed])
+        row[:] = label[units]
+        row[inside] = codes[inside[np.lexsort((rng.random(len(inside)), units[inside]))]]
+    return labelings
+
+
+def refitted_scores(
+    study: Study, splits: list[Split], scorer: Scorer, labelings: np.ndarray
+) -> np.ndarray:
+    """The cross-validated score of the study's fixed recipe for each row of labels."""
+    n_jobs, tests = study.options["n_jobs"], [test for _, test in splits]
+    tested = Tested.of(study.classes, labelings[0], np.arange(labelings.shape[1]), tests)
+    folds = map_threads(_refitter, splits, n_jobs, (study,))
+
+    def score(codes: np.ndarray) -> float:
+        outputs = Outputs.joined([refit(codes) for refit in folds])
+        progress.advance()
+        return scorer.value_or_nan(outputs, replace(tested, codes=codes[tested.objects]))
+
+    with Progress("Permutations", len(labelings), "labelings") as progress:
+        return np.array(map_threads(score, list(labelings), n_jobs))
+
+
+def _refitter(study: Study, split: Split) -> Callable[[np.ndarray], Outputs]:
+    """Repair a split's kernel and its held-out rows. What is returned only solves and decides."""
+    trial, recipe = study.trial(split), fixed_recipe(study.options)
+    converted = trial.training.pipeline.convert(recipe.family)
+    kernel, _, replay = converted.repaired(recipe.repair)
+    rows = replay.apply(converted.rows(trial.cleaned))
+    scheme, solving = trial.training.scheme, trial.training.solving._replace(n_jobs=1)._asdict()
+
+    def refit(labeling: np.ndarray) -> Outputs:
+        present, codes = np.unique(labeling[split[0]], return_inverse=True)
+        scores = np.ones((len(rows), 1))
+        if len(present) > 1:
+            part = replace(scheme, classes=study.classes[present])
+            weights = study.weights(labeling[split[0]])
+            (found,) = train_machines(
+                kernel, codes, [recipe.C], scheme=part, weights=weights, loss=recipe.loss, **solving
+            )
+            decisions = rows @ found.coef.toarray() + found.intercept
+            scores = decisions[:, 0] if len(present) == 2 else part.scores(decisions)
+        return Outputs.of(scores, None, present, len(study.classes))
+
+    return refit
+
+
+def least_squares_scores(
+    study: Study, units: np.ndarray, scorer: Scorer, labelings: np.ndarray
+) -> np.ndarray:
+    """For each row of labels, the score of the least-squares classifier that errs least on it.
+
+    The classes count alike if the study's own search does not simply count mistakes.
+    """
+    options, n, k = study.options, len(units), len(study.classes)
+    require_memory((n, n), 6 * 8, "Leave out ", Option("permutations"), ".")
+    balanced = options["class_weight"] is not None or options.get("scoring") not in (
+        None,
+        "accuracy",
+    )
+    tested, total = _all_tested(study), len(plain_views(study.whole)) * len(CONVERSIONS)
+    merits, scores = np.full(len(labelings), -1.0), np.empty(len(labelings))
+    with Progress("Permutations", total * len(RIDGES), "classifiers") as progress:
+        for kernel, ridge in ((K, ridge) for K in _kernels(study.whole) for ridge in RIDGES):
+            smoother = held_out_smoother(kernel, ridge * variance(kernel), units).T.copy()
+            for rows in chunks(len(labelings), n * k):
+                outputs, merit = _classify(smoother, labelings[rows], k, balanced)
+                for i in np.flatnonzero(merit > merits[rows]):
+                    truth = replace(tested, codes=labelings[rows][i])
+                    scores[rows][i] = scorer.value_or_nan(Outputs(outputs[i].T), truth)
+                merits[rows] = np.maximum(merits[rows], merit)
+            progress.advance()
+    return scores
+
+
+def held_out_smoother(kernel: np.ndarray, ridge: float, units: np.ndarray) -> np.ndarray:
+    """S such that (S y)ᵢ is the ridge prediction for i without its unit, less the others' mean."""
+    n, means = len(kernel), kernel.mean(axis=0)
+    system = kernel - means - means[:, None] + means.mean() + ridge * np.eye(n)
+    residual = ridge * linalg.inv(system, overwrite_a=True) - 1 / n  # I − H
+    smoother = np.empty_like(residual)
+    for members in np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units))[:-1]):
+        own = np.ix_(members, members)
+        smoother[members] = -np.linalg.solve(residual[own], residual[members])
+        smoother[members] -= 1 / (n - len(members))
+        smoother[own] = 0
+    return smoother
+
+
+def _kernels(training: TrainingSet) -> Iterator[np.ndarray]:
+    everything = np.arange(len(training))
+    for view in plain_views(training):
+        for name, gamma in CONVERSIONS:
+            repaired = training.pipeline.convert(Family(view, name, gamma)).repaired("flip")
+            yield among(repaired.kernel, everything).astype(float, copy=False)
+
+
+def _classify(
+    smoother: np.ndarray, labelings: np.ndarray, k: int, balanced: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The outputs, labelings × classes × objects, and how many of each labeling are right."""
+    count, n = labelings.shape
+    cells = (labelings + k * np.arange(count)[:, None]).ravel()
+    sizes = np.bincount(cells, minlength=count * k)
+    weights = 1 / sizes[cells] if balanced else np.ones(len(cells))
+    members = sparse.csr_array((weights, (cells, np.tile(np.arange(n), count))), (count * k, n))
+    outputs = members @ smoother
+    outputs += members.sum(axis=1)[:, None] / n
+    outputs = outputs.reshape(count, k, n)
+    return outputs, ((outputs.argmax(axis=1) == labelings) * weights.reshape(count, n)).sum(axis=1)
+
+
+def _all_tested(study: Study) -> Tested:
+    everything = np.arange(len(study.codes))
+    return Tested.of(study.classes, study.codes, everything, [everything])

@@ -1,0 +1,182 @@
+"""The data of an evaluation, read once, and the part of it that each split sees."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+
+from similarities import Measure
+from similarities.fit_once import has_own_fit
+from similarities.matrix import Ids, numbered
+from simsvc.errors import InputError, InputWarning, warn
+from simsvc.estimators.classifier import ProximityClassifier
+from simsvc.estimators.options import check_options
+from simsvc.estimators.training import read_training_set
+from simsvc.model.model import Model
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.block import Block
+from simsvc.proximities.labels import encode, object_weights, read_labels
+from simsvc.proximities.layout import GivenRows
+from simsvc.proximities.pick import Input, is_precomputed
+from simsvc.proximities.source import NewRows, Request
+from simsvc.search.folds import Split
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A split's training set, and the raw proximities of its held-out objects to the columns."""
+
+    training: TrainingSet
+    blocks: dict[int, Block]
+
+    def rows(self, model: Model) -> NewRows:
+        """The held-out objects, as a model of this training set reads them."""
+        columns = np.flatnonzero(np.isin(self.training.proximities.columns, model.required))
+        return GivenRows({k: self.blocks[k] for k in model.channels}, columns, None)
+
+    @cached_property
+    def cleaned(self) -> dict[int, Block]:
+        return self.training.proximities.replay(self.blocks)
+
+
+class Study:
+    """A classifier of this package with labeled input. No measure is evaluated until needed.
+
+    ``inner`` is the classifier itself, or the one that a VirtualSVC wraps.
+    """
+
+    def __init__(self, estimator: Any, X: Any, y: Any, n_jobs: int | None) -> None:
+        if not isinstance(getattr(estimator, "estimator", estimator), ProximityClassifier):
+            raise InputError(f"evaluate takes a classifier of simsvc, not {estimator!r}.")
+        self.estimator = clone(estimator)
+        self.inner = getattr(self.estimator, "estimator", self.estimator).set_params(n_jobs=n_jobs)
+        self.options = options = self.inner.get_params(deep=False)
+        check_options({name: options[name] for name in ("kind", "missing", "n_jobs")})
+        self.precomputed = is_precomputed(options["measure"])
+        if self.precomputed and self.inner is not self.estimator:
+            raise InputError("Virtual support vectors need objects and a measure to be evaluated.")
+        self.X = X
+        self.given = given = Input(X, options["measure"], options["kind"], options["landmarks"], y)
+        self.ids: Ids = given.ids or numbered(given.n)
+        self.classes, self.codes = encode(read_labels(y, given.n, given.ids))
+        # Landmarks that are only counted are chosen with the labels, so each split chooses anew.
+        self.chooses_landmarks = isinstance(given.choice, int)
+        self.shares = False
+
+    @cached_property
+    def whole(self) -> TrainingSet:
+        """All objects, read as ``fit`` reads them. No label has shaped its proximities."""
+        options = self.options | ({"landmarks": None} if self.chooses_landmarks else {})
+        return read_training_set(options, self.X, self.classes[self.codes], whole=True)
+
+    @cached_property
+    def all_rows(self) -> dict[int, Block]:
+        proximities = self.whole.proximities
+        return {k: proximities.own_rows(k) for k in proximities.channels}
+
+    def prepare(self, splits: Sequence[Split]) -> list[Split]:
+        """Read what these splits can share, and return them without the objects that sit out."""
+        self.shares = self.precomputed or not (
+            self.chooses_landmarks
+            or any(_learns(measure, self.given.objects, splits) for measure in self.given.measures)
+        )
+        if not self.shares:
+            return list(splits)
+        proximities = self.whole.proximities
+        # Cleaning all at once lets a message name every bad cell.
+        for k, cleaned in proximities.cleaned.items():
+            if cleaned.findings.missing_pairs and cleaned.channel.completion is not None:
+                rated = ~np.isnan(self.all_rows[k].forward)
+                splits = [_rated(split, rated, proximities.columns) for split in splits]
+        return [(train, test) for train, test in splits if len(test)]
+
+    def trial(self, split: Split) -> Trial:
+        """What ``fit`` would read of the training objects, and ``predict`` of the others."""
+        train, test = split
+        if self.shares and not self.chooses_landmarks:
+            training, columns = self._subset(train)
+        else:
+            X = (
+                self.given.matrix[np.ix_(train, train)]
+                if self.shares
+                else self.given.objects[train]
+            )
+            options = self.options | {"class_weight": None}
+            training = read_training_set(options, X, self.codes[train], whole=True)
+            columns = train[training.proximities.columns]
+        if self.shares:
+            blocks = {k: block.take(test, columns) for k, block in self.all_rows.items()}
+        else:
+            known, request = training.proximities, Request(n_jobs=self.options["n_jobs"])
+            rows = known.source.read(self.given.objects[test], known.channels, request)
+            blocks = rows.chunk(slice(None))
+        # A search's scorer may name a class, so the scheme gets the labels in place of codes.
+        scheme = replace(training.scheme, classes=self.classes[training.scheme.classes])
+        return Trial(
+            replace(training, scheme=scheme, weights=self.weights(self.codes[train])), blocks
+        )
+
+    def weights(self, codes: np.ndarray) -> np.ndarray | None:
+        """The class weights of some training objects, which may lack a class."""
+        setting = self.options["class_weight"]
+        if setting is None:
+            return None
+        if isinstance(setting, str):
+            return object_weights(*np.unique(codes, return_inverse=True), setting, None, None)
+        each = object_weights(self.classes, np.arange(len(self.classes)), setting, None, None)
+        return np.asarray(each)[codes]
+
+    def _subset(self, train: np.ndarray) -> tuple[TrainingSet, np.ndarray]:
+        proximities = self.whole.proximities
+        return replace(self.whole, proximities=proximities.keep(proximities.channels)).subset(train)
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Pass on only the first of the warnings that every split gives, each with its own figures."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield
+    first: dict[Any, warnings.WarningMessage] = {}
+    for each in caught:
+        first.setdefault(
+            (each.category, "".join(filter(str.isalpha, str(each.message)))[:20]), each
+        )
+    for each in first.values():
+        if isinstance(each.message, InputWarning):
+            warn("In a split: ", *each.message.args, category=each.category)
+        else:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+
+
+def _learns(measure: Measure, objects: np.ndarray, splits: Sequence[Split]) -> bool:
+    """Whether some split's training objects would give another measure than all objects do."""
+    if has_own_fit(measure):  # what it learns need not be a parameter
+        return True
+    given = measure.get_params()
+
+    def settings(some: np.ndarray) -> str:
+        found = measure.fit(some).get_params()
+        new = {k: v for k, v in found.items() if v is not given.get(k) and not _is_nested(v)}
+        return joblib.hash((new, measure.search_space(some)))
+
+    of_all = settings(objects)
+    return any(settings(objects[train]) != of_all for train, _ in splits)
+
+
+def _is_nested(parameter: Any) -> bool:
+    parts = parameter if isinstance(parameter, list | tuple) else [parameter]
+    return any(isinstance(part, Measure) for part in parts)
+
+
+def _rated(split: Split, rated: np.ndarray, columns: np.ndarray) -> Split:
+    """Leave out the objects that have no rating against another training object."""
+    kept = np.isin(columns, split[0])
+    known = (rated[:, kept] & (np.arange(len(rated))[:, None] != columns[kept])).any(axis=1)
+    return split[0][known[split[0]]], split[1][known[split[1]]]

@@ -1,0 +1,104 @@
+"""What an evaluation says in words: its finding, its methods and its doubts."""
+
+from collections.abc import Iterator, Mapping
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+
+from similarities.matrix import some
+from simsvc.estimators.svccv import SimilaritySVCCV
+from simsvc.evaluation.contest import MAJORITY, OURS, Contest
+from simsvc.evaluation.neighbors import near_duplicates
+from simsvc.evaluation.permutation import PermutationTest
+from simsvc.evaluation.result import figure
+from simsvc.evaluation.scores import LEVEL, Estimate
+
+# Near-duplicates get a note from this share and this number of the objects up.
+DUPLICATE_SHARE, DUPLICATE_COUNT = 0.1, 6
+
+
+def finding(
+    estimates: Mapping[str, Mapping[str, Estimate]], lead: str, test: PermutationTest | None
+) -> str:
+    """Skill is claimed only if the leading score and the permutations, if any, both show it."""
+    ours, majority = estimates[OURS], estimates[MAJORITY]
+    low, high = ours["error"].interval
+    text = (
+        f"errs on {ours['error'].value:.1%} of held-out objects"
+        + f" (95% interval {low:.1%} to {high:.1%})" * (not np.isnan(low))
+        + f", and guessing the largest class on {majority['error'].value:.1%}."
+    )
+    if lead != "accuracy":
+        text += f" Its {lead.replace('_', ' ')} is {figure(lead, ours[lead].value)} against "
+        text += f"{figure(lead, majority[lead].value)}."
+    if test is not None:
+        text += f" The permutation test gives p = {test.p_value:.3g}."
+    by_chance = test is not None and test.p_value > 1 - LEVEL + 1e-9
+    if ours[lead].beats(majority[lead]) and not by_chance:
+        text = f"The classifier is better than guessing: it {text}"
+    else:
+        text = f"No skill is shown: the classifier {text}"
+    better = [n for n, row in estimates.items() if n != MAJORITY and row[lead].beats(ours[lead])]
+    return text + f" The {' and the '.join(better)} did clearly better." * bool(better)
+
+
+def methods(contest: Contest, test: PermutationTest | None) -> str:
+    study, design = contest.study, contest.design
+    if study.precomputed:
+        kinds = {channel.kind for channel in study.whole.proximities.channels.values()}
+        count = study.given.n_channels
+        source = f"a precomputed {kinds.pop()} matrix" if count == 1 else f"{count} given matrices"
+    else:
+        source = ", ".join(" ".join(repr(measure).split()) for measure in study.given.measures)
+    searches = isinstance(study.inner, SimilaritySVCCV)
+    unit = "object" if design.groups is None else "group"
+    text = (
+        f"{len(study.codes)} objects of {len(study.classes)} classes were classified from {source} "
+        f"with {' '.join(repr(study.estimator).split())} of simsvc {_version()}. "
+        f"It was scored on {design.describe(len(contest.splits))} (seed {design.seed}). "
+        f"Conversion and repair{', and the whole search,' * searches} were repeated on the "
+        f"training part of each split. The intervals count each {unit} once"
+        + ", with the variance doubled because splits overlap"
+        * (len(contest.splits) > 1)
+    )
+    if test is None:
+        return text + "."
+    moved = "" if design.groups is None else ", between groups of one label and within the others"
+    return (
+        f"{text}. For the p-value the labels were permuted {len(test.null)} times{moved}, and each "
+        f"time scored by the {test.scorer.replace('_', ' ')} of {test.tested}."
+    )
+
+
+def notes(contest: Contest, predicted: np.ndarray) -> Iterator[str]:
+    study, tested = contest.study, contest.tested
+    if contest.design.groups is None:
+        whole = study.shares and not study.chooses_landmarks
+        objects = np.arange(len(study.codes)) if whole else contest.splits[0][0]
+        if np.ptp(study.codes[objects]):
+            training = study.whole if whole else study.trial(contest.splits[0]).training
+            pairs = objects[near_duplicates(training)]
+            share = len(pairs) / len(training.proximities.columns)
+            if share >= DUPLICATE_SHARE and len(pairs) >= DUPLICATE_COUNT:
+                yield (
+                    f"{share:.0%} of the objects have a near-duplicate in their class, such as "
+                    f"{' and '.join(study.ids[i] for i in pairs[0])}. If they are related (one "
+                    "subject, family or batch), the error is too low: give their groups."
+                )
+    untested = np.setdiff1d(np.arange(len(study.codes)), tested.objects)
+    if untested.size and isinstance(contest.design.cv, int) and contest.design.per_class is None:
+        yield (
+            f"Never held out, being alone in their class or rated against no training object: "
+            f"{some(study.ids[i] for i in untested)}."
+        )
+    elif (absent := np.setdiff1d(study.codes, tested.codes)).size:
+        yield f"Never held out, and so not scored: the class {some(study.classes[absent])}."
+    if (ignored := np.setdiff1d(tested.codes, predicted)).size:
+        yield f"Never predicted: the class {some(study.classes[ignored])}."
+
+
+def _version() -> str:
+    try:
+        return version("simsvc")
+    except PackageNotFoundError:
+        return "(not installed)"

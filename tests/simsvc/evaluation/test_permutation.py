@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneGroupOut,
+    cross_val_predict,
+    permutation_test_score,
+)
+
+from simsvc import SimilaritySVC, SimilaritySVCCV, evaluate
+from simsvc.evaluation.permutation import held_out_smoother, refitted_scores, shuffled
+from simsvc.evaluation.scores import Scorer
+from simsvc.evaluation.study import Study
+
+RNG = np.random.default_rng(0)
+Y = RNG.permutation(48) % 3
+POINTS = RNG.normal(size=(48, 4)) + 2 * np.eye(4)[Y]
+D = cdist(POINTS, POINTS, "minkowski", p=0.5)
+SEARCH = SimilaritySVCCV(conversion=["laplacian"], gamma=1.0, repair="clip", C=1.0, cv=2)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 2)), min_size=2, max_size=30))
+def test_whole_groups_exchange_their_label_and_mixed_ones_keep_theirs(objects):
+    groups, codes = np.array(objects).T
+    groups = pd.factorize(groups)[0]
+
+    def contents(labels):
+        each = [tuple(sorted(labels[groups == g])) for g in range(groups.max() + 1)]
+        return [c for c in each if len(set(c)) > 1], sorted(c[0] for c in each if len(set(c)) == 1)
+
+    for labels in shuffled(codes, groups, 5, np.random.default_rng(0)):
+        assert contents(labels) == contents(codes)
+
+
+def test_every_arrangement_is_as_likely_as_the_others():
+    codes, groups = np.array([0, 0, 1, 2, 0, 1]), np.array([0, 0, 1, 2, 3, 3])
+    drawn = shuffled(codes, groups, 2400, np.random.default_rng(0))
+    assert_allclose(np.unique(drawn, axis=0, return_counts=True)[1], [200] * 12, atol=45)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"class_weight": "balanced", "repair": "flip"}, {"loss": "squared_sum", "C": 10}],
+)
+def test_sharing_the_repair_gives_the_scores_of_fitting_anew(options):
+    model, folds = SimilaritySVC(**options), KFold(3)
+    study = Study(model, D, Y, 1)
+    labelings = np.array([Y, *shuffled(Y, None, 3, RNG)])
+    found = refitted_scores(
+        study, study.prepare(list(folds.split(D))), Scorer("accuracy"), labelings
+    )
+    assert_allclose(
+        found, [np.mean(cross_val_predict(model, D, y, cv=folds) == y) for y in labelings]
+    )
+
+
+def test_the_closed_form_is_ridge_regression_with_each_group_left_out():
+    groups, y = np.arange(48) % 7, POINTS[:, 0] + Y
+    expected = cross_val_predict(Ridge(2.0), POINTS, y, groups=groups, cv=LeaveOneGroupOut())
+    others = [y[groups != g].mean() for g in groups]
+    assert_allclose(held_out_smoother(POINTS @ POINTS.T, 2.0, groups) @ y + others, expected)
+
+
+@pytest.mark.parametrize("model", [SimilaritySVC(), SEARCH])
+def test_real_classes_get_the_least_p_value(model):
+    result = evaluate(D, Y, estimator=model, cv=3, repeats=1, permutations=39)
+    assert result.p_value == pytest.approx(1 / 40)
+    assert result.finding.startswith("The classifier is better than guessing")
+    assert abs(result.permutation_test.null.mean() - 1 / 3) < 0.1
+
+
+@pytest.mark.parametrize("model", [SimilaritySVC(C=10), SEARCH])
+def test_the_effect_of_groups_is_not_taken_for_skill(model):
+    rng, groups = np.random.default_rng(1), np.arange(60) // 5
+    points = rng.normal(size=(12, 6))[groups] + 0.2 * rng.normal(size=(60, 6))
+    options = {"estimator": model, "cv": 3, "repeats": 1, "permutations": 39}
+    assert evaluate(cdist(points, points), groups % 2, **options).p_value < 0.05
+    assert evaluate(cdist(points, points), groups % 2, groups=groups, **options).p_value > 0.1
+
+
+def test_ties_count_against_the_classifier():
+    result = evaluate(D, Y == 0, estimator=SimilaritySVC(C=1e-6), repeats=1, permutations=9)
+    assert result.p_value == 1
+
+
+def test_a_scorer_of_probabilities_gives_way_in_the_test():
+    result = evaluate(
+        D, Y, estimator=SEARCH, cv=2, repeats=1, permutations=9, scoring="neg_log_loss"
+    )
+    assert (result.permutation_test.scorer, result.p_value) == (
+        "balanced_accuracy",
+        pytest.approx(0.1),
+    )
+
+
+def test_scikit_learns_own_test_takes_a_frame_and_a_series():
+    ids = [f"o{i}" for i in range(48)]
+    options = {"cv": 2, "n_permutations": 3}
+    named = permutation_test_score(
+        SimilaritySVC(), pd.DataFrame(D, ids, ids), pd.Series(Y, ids), **options
+    )
+    assert_array_equal(named[1], permutation_test_score(SimilaritySVC(), D, Y, **options)[1])
