@@ -39,7 +39,7 @@ class Evaluation:
         such as ``error``, ``error_low`` and ``error_high``: the value and its 95% interval.
     predictions : DataFrame
         For each object that was held out: its label, the class predicted, its nearest training
-        object with that one's label, and ``p_<class>`` if the classifier has probabilities.
+        object with that one's label, and ``p(class)`` if the classifier has probabilities.
     by_class : DataFrame
         The number of objects, the recall, the precision and F1.
     permutation_test : object or None

@@ -69,7 +69,7 @@ def object_tables(
             "nearest": [ids[i] for i in nearest[telling]],
             "nearest_label": classes[codes[nearest[telling]]],
         }
-        | ({} if chances is None else {f"p_{c}": chances[:, j] for j, c in enumerate(classes)}),
+        | ({} if chances is None else {f"p({c})": chances[:, j] for j, c in enumerate(classes)}),
         index=pd.Index([ids[i] for i in objects], name="id"),
     )
     counts = np.zeros((len(objects), len(classes)), dtype=int)

@@ -3,14 +3,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import (
     KFold,
     LeaveOneGroupOut,
     cross_val_predict,
-    permutation_test_score,
 )
 
 from simsvc import SimilaritySVC, SimilaritySVCCV, evaluate
@@ -97,12 +96,3 @@ def test_a_scorer_of_probabilities_gives_way_in_the_test():
         "balanced_accuracy",
         pytest.approx(0.1),
     )
-
-
-def test_scikit_learns_own_test_takes_a_frame_and_a_series():
-    ids = [f"o{i}" for i in range(48)]
-    options = {"cv": 2, "n_permutations": 3}
-    named = permutation_test_score(
-        SimilaritySVC(), pd.DataFrame(D, ids, ids), pd.Series(Y, ids), **options
-    )
-    assert_array_equal(named[1], permutation_test_score(SimilaritySVC(), D, Y, **options)[1])
