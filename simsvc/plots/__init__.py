@@ -1,15 +1,19 @@
-"""Pictures of matrices and models. Each takes Matplotlib axes as ``ax``, and returns them."""
+"""Pictures of matrices, models and results. Each takes Matplotlib axes as ``ax``, and returns them."""
 
 from simsvc.plots.curves import learning_curve, validation_curve
 from simsvc.plots.matrices import embedding, ordered_matrix, spectrum
 from simsvc.plots.models import boundary, gallery
+from simsvc.plots.results import confusion, null_distribution, roc
 
 __all__ = [
     "boundary",
+    "confusion",
     "embedding",
     "gallery",
     "learning_curve",
+    "null_distribution",
     "ordered_matrix",
+    "roc",
     "spectrum",
     "validation_curve",
 ]

@@ -1,14 +1,21 @@
 """Cross-validated error against the size of the training set, or against a parameter."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 from sklearn import model_selection
+from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
+from similarities.matrix import MatrixLike
+from similarities.objects import Objects
+from simsvc.evaluation.design import number_groups
 from simsvc.plots.style import axes, text
 from simsvc.proximities.labels import encode, read_labels
 from simsvc.proximities.matrices import as_matrix, square_ids
@@ -16,23 +23,49 @@ from simsvc.proximities.references import read_objects
 
 
 def learning_curve(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: BaseEstimator,
+    X: MatrixLike | Objects,
+    y: ArrayLike,
     *,
     sizes: Sequence[float] = (0.1, 0.2, 0.4, 0.7, 1.0),
     cv: Any = 5,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the error against the number of training objects.
 
-    ``sizes`` are counts, or shares of a training fold. Each subset keeps the classes'
-    proportions. The band is one standard deviation over the folds. With a ``label``, only the
-    held-out error is drawn, so that several curves can share the axes.
+    Parameters
+    ----------
+    estimator : classifier
+        Any of scikit-learn's kind.
+    X : matrix, or objects
+    y : sequence
+        The labels. A Series is matched by ID.
+    sizes : sequence
+        Counts, or shares of a training fold. Each subset keeps the classes' proportions.
+    cv : int or splitter
+        A number of shuffled, stratified folds. The band is one standard deviation over them.
+    groups : sequence, optional
+        Objects of one group stay in one fold.
+    label : str, optional
+        With it, only the held-out error is drawn, so that several curves can share the axes.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from simsvc import SimilaritySVC
+    >>> model, (flowers, species) = SimilaritySVC("euclidean"), load_iris(return_X_y=True)
+    >>> learning_curve(model, flowers, species, sizes=[9, 30], cv=2).lines[0].get_xdata().tolist()
+    [9, 30]
     """
-    X, labels = _aligned(estimator, X, y)
+    X, labels, groups = _aligned(estimator, X, y, groups)
     codes = encode(labels)[1]
     folds = [(_interleaved(fit, codes), held) for fit, held in _folds(cv, labels, groups)]
     counts, *scores = model_selection.learning_curve(
@@ -44,22 +77,52 @@ def learning_curve(
 
 
 def validation_curve(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: BaseEstimator,
+    X: MatrixLike | Objects,
+    y: ArrayLike,
     parameter: str,
     values: Sequence[Any],
     *,
     cv: Any = 5,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the error against a parameter, such as "C", "repair" or "measure__degree".
+    """Draw the error against a parameter.
 
-    The other arguments are those of :func:`learning_curve`.
+    Parameters
+    ----------
+    estimator : classifier
+        Any of scikit-learn's kind.
+    X : matrix, or objects
+    y : sequence
+        The labels. A Series is matched by ID.
+    parameter : str
+        Such as "C", "repair" or "measure__degree".
+    values : sequence
+        What it is set to.
+    cv : int or splitter
+        A number of shuffled, stratified folds. The band is one standard deviation over them.
+    groups : sequence, optional
+        Objects of one group stay in one fold.
+    label : str, optional
+        With it, only the held-out error is drawn, so that several curves can share the axes.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from simsvc import SimilaritySVC
+    >>> model, (flowers, species) = SimilaritySVC("euclidean"), load_iris(return_X_y=True)
+    >>> validation_curve(model, flowers, species, "C", [0.01, 1], cv=2).get_xscale()
+    'log'
     """
-    X, labels = _aligned(estimator, X, y)
+    X, labels, groups = _aligned(estimator, X, y, groups)
     scores = model_selection.validation_curve(
         estimator,
         X,
@@ -82,14 +145,14 @@ def validation_curve(
     return ax
 
 
-def _aligned(estimator: Any, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+def _aligned(estimator: Any, X: Any, y: Any, groups: Any) -> tuple[Any, np.ndarray, Any]:
     """Input that scikit-learn can slice by position."""
     if get_tags(estimator).input_tags.pairwise:
         X = as_matrix(X)
         ids = square_ids(X)
     else:
         ids = getattr(X, "row_ids", None) or read_objects(X, [])[1]
-    return X, read_labels(y, len(X), ids)
+    return X, read_labels(y, len(X), ids), number_groups(groups, len(X), ids)
 
 
 def _folds(cv: Any, labels: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -1,17 +1,22 @@
 """Pictures of a matrix: its spectrum, its cells, and its objects in the plane."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 from scipy import linalg
 from scipy.sparse.linalg import eigsh
+from sklearn.base import BaseEstimator
 
 from similarities import ProximityMatrix, pairwise
-from similarities.matrix import Ids
-from similarities.names import as_measure
+from similarities.matrix import Ids, MatrixLike
+from similarities.names import MeasureLike, as_measure
+from similarities.objects import Objects
 from simsvc.errors import InputError
 from simsvc.estimators.kernel_map import KernelMap, diagnose, read_square
 from simsvc.kernels.converted import Family
@@ -30,13 +35,30 @@ MOST_TICKS = 30
 DENSE_LIMIT = 500
 
 
-def spectrum(source: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
+def spectrum(
+    source: RepairReport | BaseEstimator | MatrixLike | Objects,
+    *,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
     """Draw the eigenvalues of the centered kernel before and after its repair.
 
     Parameters
     ----------
     source : RepairReport, fitted estimator or KernelMap, matrix, or objects
-        A matrix or objects go to :func:`simsvc.diagnose`, with the ``options``.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+    **options
+        For :func:`simsvc.diagnose`, to which a matrix or objects go.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> spectrum([[0, 1, 9], [1, 0, 1], [9, 1, 0]], conversion="centering").get_ylabel()
+    'Eigenvalue'
     """
     report = _report(source, options)
     before = np.array(report.eigenvalues)[::-1]
@@ -72,17 +94,41 @@ def spectrum(source: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
 
 
 def ordered_matrix(
-    X: Any, y: Any = None, *, measure: Any = "precomputed", ax: Axes | None = None
+    X: MatrixLike | Objects,
+    y: ArrayLike | None = None,
+    *,
+    measure: MeasureLike = "precomputed",
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a matrix with its objects grouped by class. Missing cells are gray.
 
     A large matrix is shown by evenly spaced objects. The colors span the cells off the diagonal,
     without the highest and the lowest hundredth.
+
+    Parameters
+    ----------
+    X : matrix, or objects
+    y : sequence, optional
+        The labels. A Series is matched by ID.
+    measure : "precomputed", Measure, name or function
+        What compares the objects.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = ordered_matrix([[0, 5, 1], [5, 0, 4], [1, 4, 0]], ["a", "b", "a"])
+    >>> ax.images[0].get_array()[0].tolist()
+    [0.0, 1.0, 5.0]
     """
     matrix, ids = _square(X, measure)
     classes, codes = classes_of(y, len(matrix), ids)
     order = np.argsort(codes, kind="stable")[:: -(-len(matrix) // MOST_ROWS)]
-    values = matrix.values[np.ix_(order, order)]
+    values = np.asarray(matrix[np.ix_(order, order)])
     cells = values[np.isfinite(values) & ~np.eye(len(order), dtype=bool)]
     low, high = np.percentile(cells, [1, 99]) if cells.size else (0, 1)
     if cells.size and low == high:
@@ -106,22 +152,44 @@ def ordered_matrix(
 
 
 def embedding(
-    X: Any,
-    y: Any = None,
+    X: MatrixLike | Objects,
+    y: ArrayLike | None = None,
     *,
-    measure: Any = "precomputed",
+    measure: MeasureLike = "precomputed",
     kind: str = "auto",
-    support: Any = None,
+    support: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Place the objects in the plane, by classical scaling or, for similarities, kernel PCA.
 
-    The two directions of a pair are averaged, and gaps are completed. ``support`` gives the
-    positions of objects to circle, such as a model's ``support_``.
+    The two directions of a pair are averaged. Gaps are completed, or far if the matrix says so.
+
+    Parameters
+    ----------
+    X : matrix, or objects
+    y : sequence, optional
+        The labels. A Series is matched by ID.
+    measure : "precomputed", Measure, name or function
+        What compares the objects.
+    kind : {"auto", "similarity", "dissimilarity"}
+    support : sequence of int, optional
+        The positions of objects to circle, such as a model's ``support_``.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> embedding([[0, 3, 4], [3, 0, 5], [4, 5, 0]]).get_xlabel()
+    'First coordinate (scaling of dissimilarities)'
     """
     matrix, ids = _square(X, measure)
     classes, codes = classes_of(y, len(matrix), ids)
-    options = KernelMap(kind=kind, missing="complete" if _has_gaps(matrix.values) else "raise")
+    missing = matrix.missing or ("complete" if _has_gaps(matrix.values) else "raise")
+    options = KernelMap(kind=kind, missing=missing)
     proximities = read_square(matrix, codes, "precomputed", options.get_params())
     name = "identity" if proximities.channels[0].kind == SIMILARITY else "centering"
     points = _coordinates(Pipeline(proximities).convert(Family(conversion=name)).matrix.centered)

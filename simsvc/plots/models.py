@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from similarities.images.pixels import flatten_alpha, infer_range
@@ -20,11 +21,37 @@ from simsvc.proximities.references import read_objects
 from simsvc.virtual.copies import make_copies
 
 
-def boundary(model: Any, X: Any, y: Any, *, resolution: int = 200, ax: Axes | None = None) -> Axes:
+def boundary(
+    model: Any, X: ArrayLike, y: ArrayLike, *, resolution: int = 200, ax: Axes | None = None
+) -> Axes:
     """Draw the classes' regions in the plane, and circle the support vectors.
 
-    ``X`` holds the training points, two numbers each. For two classes, dashed lines mark the
-    margins, where the decision function is ±1.
+    For two classes, dashed lines mark the margins, where the decision function is ±1.
+
+    Parameters
+    ----------
+    model : SimilaritySVC, SimilaritySVCCV or VirtualSVC
+        Fitted, with a measure.
+    X : array of shape (n, 2)
+        The training points.
+    y : sequence
+        Their labels.
+    resolution : int
+        So many points are classified along each axis.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from simsvc import SimilaritySVC
+    >>> points, sides = [[0, 0], [0, 1], [2, 0], [2, 1]], [0, 0, 1, 1]
+    >>> ax = boundary(SimilaritySVC("euclidean").fit(points, sides), points, sides, resolution=9)
+    >>> [part.get_gid() for part in ax.collections if part.get_gid()]
+    ['margins', 'support']
     """
     _check_model(model, "boundary")
     points = np.asarray(X)

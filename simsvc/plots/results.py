@@ -1,0 +1,151 @@
+"""Pictures of an evaluation: its confusion, its ROC curves and its permutation test."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay, roc_curve
+
+from simsvc.errors import InputError, Option
+from simsvc.evaluation import Evaluation
+from simsvc.evaluation.scores import comparable
+from simsvc.plots.style import axes, color, text
+
+MOST_CLASSES, MOST_CURVES = 14, 6
+
+
+def confusion(result: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Shade what each class was taken for, in percent of its predictions.
+
+    Of more than 14 classes, those in the most frequent mistakes are shown.
+
+    Parameters
+    ----------
+    result : Evaluation
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from simsvc import SimilaritySVC, evaluate
+    >>> result = evaluate(*load_iris(return_X_y=True), estimator=SimilaritySVC("euclidean"))
+    >>> confusion(result).texts[0].get_text()
+    '100'
+    """
+    counts, ax = result.confusion.to_numpy(), axes(ax)
+    k, shown = len(counts), np.arange(len(counts))
+    if k > MOST_CLASSES:
+        worst = np.argsort(-(counts * ~np.eye(k, dtype=bool)), axis=None, kind="stable")
+        pairs = np.column_stack(np.unravel_index(worst[: 2 * k], counts.shape))
+        shown = np.sort(list(dict.fromkeys(pairs.ravel()))[:MOST_CLASSES])
+        ax.set_title(f"The {len(shown)} most confused of {k} classes", fontsize="medium")
+    shares = (100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[np.ix_(shown, shown)]
+    names = [text(name) for name in result.confusion.index[shown]]
+    display = ConfusionMatrixDisplay(shares, display_labels=names).plot(
+        ax=ax,
+        cmap="Blues",
+        colorbar=False,
+        values_format=".0f",
+        xticks_rotation="vertical" if max(map(len, names)) * len(names) > 36 else "horizontal",
+        im_kw={"norm": PowerNorm(0.6, 0, 100)},  # so that a rare mistake still shows
+        text_kw={"fontsize": "medium" if len(shown) < 8 else "x-small"},
+    )
+    for cell, share in zip(display.text_.flat, shares.flat, strict=True):
+        cell.set(color="white" if share > 45 else "0.1", visible=share > 0)
+    ax.tick_params(length=0, labelsize="small")
+    ax.set(xlabel="Predicted class (% of each row)", ylabel="True class")
+    return ax
+
+
+def roc(result: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curve of each class against the rest, averaged over the splits.
+
+    Of two classes the smaller is drawn, and of more than six the hardest.
+
+    Parameters
+    ----------
+    result : Evaluation
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from simsvc import SimilaritySVC, evaluate
+    >>> result = evaluate(*load_iris(return_X_y=True), estimator=SimilaritySVC("euclidean"))
+    >>> roc(result).get_legend().get_texts()[0].get_text()
+    '0 (AUC = 1.00)'
+    """
+    if result.held_out is None:
+        raise InputError("This result holds no decisions. Pass one that evaluate returned.")
+    (scores, _), tested = result.held_out
+    k, grid, ax = len(tested.classes), np.linspace(0, 1, 501), axes(ax)
+    parts, curves = comparable(tested.codes, tested.splits), {}
+    for code in range(k) if k > 2 else [int(np.bincount(tested.codes, minlength=2).argmin())]:
+        heights, pairs = [], []
+        for rows in parts:
+            own = tested.codes[rows] == code
+            if own.any() and not own.all():
+                heights.append(np.interp(grid, *roc_curve(own, scores[rows, code])[:2]))
+                pairs.append(own.sum() * (~own).sum())
+        if pairs:
+            curves[code] = np.average(heights, axis=0, weights=pairs)
+    areas = {code: float(np.trapezoid(curve, grid)) for code, curve in curves.items()}
+    for turn, code in enumerate(sorted(sorted(areas, key=areas.__getitem__)[:MOST_CURVES])):
+        display = RocCurveDisplay(fpr=np.r_[0, grid], tpr=np.r_[0, curves[code]]).plot(ax=ax)
+        label = f"{text(tested.classes[code])} (AUC = {areas[code]:.2f})"
+        display.line_.set(color=color(turn), label=label, drawstyle="default")
+    if len(areas) > MOST_CURVES:
+        ax.set_title(f"The {MOST_CURVES} hardest of {k} classes", fontsize="medium")
+    lines = ax.lines[len(ax.lines) - min(len(areas), MOST_CURVES) :]
+    ax.plot([0, 1], [0, 1], ":", color="0.5", linewidth=1)
+    ax.legend(lines, [line.get_label() for line in lines], fontsize="small", loc="lower right")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate")
+    return ax
+
+
+def null_distribution(result: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Draw the scores of the shuffled labels, and mark that of the true ones.
+
+    Parameters
+    ----------
+    result : Evaluation
+        Made with ``permutations``.
+    ax : Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from simsvc import SimilaritySVC, evaluate
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> result = evaluate(flowers, species, estimator=SimilaritySVC("euclidean"), permutations=19)
+    >>> null_distribution(result).get_legend().get_texts()[1].get_text()
+    'true labels: p = 0.05'
+    """
+    test = result.permutation_test
+    if test is None:
+        raise InputError(
+            "This result has no test. Evaluate with ", Option("permutations", 999), "."
+        )
+    ax, null = axes(ax), test.null[np.isfinite(test.null)]
+    low, high = np.nanmin([*null, test.observed]), np.nanmax([*null, test.observed])
+    rim = 0.05 * (high - low) or 0.05
+    ax.hist(null, 40, (low - rim, high + rim), color="0.7", label=f"{len(null)} permutations")
+    ax.axvline(test.observed, color="C3", label=f"true labels: p = {test.p_value:.3g}")
+    ax.set(xlabel=text(test.scorer.replace("_", " ").capitalize()), ylabel="Permutations")
+    ax.margins(y=0.25)
+    ax.legend(fontsize="small", loc="upper center", ncols=2, framealpha=1)
+    return ax
