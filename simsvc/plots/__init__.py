@@ -1,4 +1,4 @@
-"""Pictures of matrices, models and results. Each takes Matplotlib axes as ``ax``, and returns them."""
+"""Pictures of matrices, models and results. Each takes Matplotlib axes ``ax``, and returns them."""
 
 from simsvc.plots.curves import learning_curve, validation_curve
 from simsvc.plots.matrices import embedding, ordered_matrix, spectrum

@@ -143,7 +143,8 @@ def null_distribution(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     ax, null = axes(ax), test.null[np.isfinite(test.null)]
     low, high = np.nanmin([*null, test.observed]), np.nanmax([*null, test.observed])
     rim = 0.05 * (high - low) or 0.05
-    ax.hist(null, 40, (low - rim, high + rim), color="0.7", label=f"{len(null)} permutations")
+    bins = np.linspace(low - rim, high + rim, 41).tolist()
+    ax.hist(null, bins, color="0.7", label=f"{len(null)} permutations")
     ax.axvline(test.observed, color="C3", label=f"true labels: p = {test.p_value:.3g}")
     ax.set(xlabel=text(test.scorer.replace("_", " ").capitalize()), ylabel="Permutations")
     ax.margins(y=0.25)
