@@ -17,7 +17,7 @@ LABELS = Wording("column", "--label-column")
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The keywords of the public readers, which document them, and two for new objects."""
+    """The keywords of the public readers, which document them, and some that the command sets."""
 
     format: str | None = None
     encoding: str = "utf-8"
@@ -40,6 +40,8 @@ class Options:
     like: Mapping[str, Any] = field(default_factory=dict)
     # The rows are new objects, so a hit list is not made square.
     new_rows: bool = False
+    # The values of a table of hits are the first of these that it has.
+    hit_values: tuple[str, str] = ("bitscore", "evalue")
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (".", ","))

@@ -12,7 +12,7 @@ from similarities.io.writing import WITHOUT_LABELS, format_for
 from similarities.matrix import some
 from simsvc.cli import new_input, new_rows, sections
 from simsvc.cli.console import note
-from simsvc.cli.data import Data, Options
+from simsvc.cli.data import Options
 from simsvc.cli.inputs import objects_in, read, source_of
 from simsvc.cli.keywords import KERNEL, for_estimator
 from simsvc.cli.measures import find_measures
@@ -33,8 +33,7 @@ def diagnose(options: Options) -> Result:
         matrix = ProximityMatrix(values, data.ids, data.ids, kind=measure.kind)
     # Gaps are something to report here, not a reason to stop.
     settings = {"missing": matrix.missing or "complete"} | for_estimator(options, *KERNEL)
-    settings = _kind_by_labels(data, settings) | settings
-    report = simsvc.diagnose(matrix, labels if all(labels) else None, **settings)
+    report = simsvc.diagnose(matrix, labels if any(labels) else None, **settings)
     parts = [sections.repair(report), *sections.of_input(data)]
     return Result(parts, matrix, labels, report)
 
@@ -42,9 +41,8 @@ def diagnose(options: Options) -> Result:
 def repair(options: Options) -> Result:
     format = format_for(options["output"], options.get("output_format"))
     data = read(options, objects=False)
-    settings = _kind_by_labels(data, for_estimator(options, *KERNEL))
-    kernel_map = simsvc.KernelMap(**settings | for_estimator(options, *KERNEL, "max_epsilon"))
-    kernel = kernel_map.fit_transform(data.values, data.all_labels)
+    kernel_map = simsvc.KernelMap(**for_estimator(options, *KERNEL, "max_epsilon"))
+    kernel = kernel_map.fit_transform(data.values, data.labels if data.labeled.size else None)
     ids = data.values.row_ids or data.values.column_ids
     _write(ProximityMatrix(kernel, ids, ids, kind="similarity"), data.labels, format, options)
     report = kernel_map.report_
@@ -143,25 +141,14 @@ def suggest(options: Options) -> Result:
             "Put them in one file with those of the new object."
         )
     if name is not None:
-        known = matrix.select([name], others).values[0]
+        known = np.asarray(matrix.select([name], others))[0]
         if name in (matrix.column_ids or ()):
-            known = np.where(np.isnan(known), matrix.select(others, [name]).values[:, 0], known)
+            reverse = np.asarray(matrix.select(others, [name]))[:, 0]
+            known = np.where(np.isnan(known), reverse, known)
     ids = similarities.suggest_pairs(matrix.select(others), known, options["count"])
     if not ids:
         note(f"{name!r} is already rated against every training object.")
     return Result([sections.suggestions(ids)], quiet=not ids)
-
-
-def _kind_by_labels(data: Data, settings: Options) -> Options:
-    """Where only labels can tell the kind and some objects have none, ask the labeled ones."""
-    matrix = data.values
-    if "kind" in settings or not data.unlabeled.size or len(set(data.labels[data.labeled])) < 2:
-        return {}
-    if not isinstance(matrix, ProximityMatrix) or matrix.kind != "auto" or matrix.ndim == 3:
-        return {}
-    if matrix.shape[0] != matrix.shape[1] or not np.isnan(matrix.values.diagonal()).all():
-        return {}
-    return {"kind": simsvc.diagnose(data.training(), data.labels[data.labeled], **settings).kind}
 
 
 def _one_measure(options: Options) -> Any:

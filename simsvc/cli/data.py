@@ -39,11 +39,6 @@ class Data:
     def unlabeled(self) -> np.ndarray:
         return np.flatnonzero(pd.isna(self.labels))
 
-    @property
-    def all_labels(self) -> np.ndarray | None:
-        """The labels, if every object has one."""
-        return None if self.unlabeled.size else self.labels
-
     def with_ids(self) -> ProximityMatrix:
         """The matrix, numbered where it has no IDs."""
         matrix = self.values

@@ -12,9 +12,10 @@ COUNT = click.IntRange(1)
 CHOICES = {
     "kind": "auto similarity dissimilarity",
     "symmetrize": "auto mean min max",
-    "conversion": "auto identity centering laplacian gaussian space laplacian_space gaussian_space",
-    "repair": "clip flip ridge none",
-    "loss": "hinge squared_sum least_squares",
+    "conversion": "auto identity laplacian gaussian centering capped ranks local space "
+    "laplacian_space gaussian_space",
+    "repair": "clip flip square ridge none",
+    "loss": "hinge least_squares squared_sum",
     "multiclass": "ovo ovr",
 }
 

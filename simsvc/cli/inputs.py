@@ -20,7 +20,9 @@ from simsvc.cli.keywords import for_reader, no_effect, report
 
 def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data:
     """Read the main input with its labels."""
-    source, raters = source_of(options["matrix"], options), None
+    # E-values classify a little better than bit scores, as they allow for the lengths.
+    source = source_of(options["matrix"], options, hit_values=("evalue", "bitscore"))
+    raters = None
     values: Any
     own: labels.Labels | None = None
     if objects:

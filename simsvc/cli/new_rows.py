@@ -17,7 +17,7 @@ from simsvc.cli.inputs import row_ids
 def gaps(classifier: Any) -> str:
     """What the model does with a pair that has no value: "raise", "complete" or "far"."""
     channels = classifier.model_.channels.values()
-    if all(getattr(channel, "far", None) is not None for channel in channels):
+    if all(channel.far is not None for channel in channels):
         return "far"
     return "complete" if all(channel.completion for channel in channels) else "raise"
 

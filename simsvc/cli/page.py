@@ -12,6 +12,7 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from similarities import ProximityMatrix
 from simsvc import plots
 from simsvc.cli.sections import Result
 
@@ -35,6 +36,14 @@ def render(outcome: Result, command: str, options: dict[str, Any]) -> str:
 
 def _plots(outcome: Result, kind: str) -> Iterator[tuple[str, Callable[..., Any]]]:
     matrix, report, labels = outcome.matrix, outcome.report, outcome.labels
+    if matrix is not None and matrix.is_sparse:
+        described = {
+            "row_ids": matrix.row_ids,
+            "column_ids": matrix.column_ids,
+            "kind": matrix.kind,
+        }
+        small = len(matrix) <= MOST_ROWS
+        matrix = ProximityMatrix(np.asarray(matrix), **described, missing="far") if small else None
     if labels is not None:
         labels = np.array([name or "(no label)" for name in labels]) if any(labels) else None
     if matrix is not None and matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1]:

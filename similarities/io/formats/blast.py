@@ -24,8 +24,9 @@ _SPELLINGS = {
     "subject": "sseqid|sacc(ver)?|target|subject(id|acc|accver)?",
     "bitscore": "bits",
 }
-# What follows the two IDs in the standard columns. Further columns may come after these.
-_NUMBERS = re.compile(r"\d\S*( \d+([.,]0+|[.,]?\d*[eE]\+?\d+)?){7} \d\S* \d[\d.,]*([eE]\+?\d+)?")
+# What follows the two IDs in the standard columns: the length and the positions are never 0.
+_FROM_0, _FROM_1 = r"( \d+([.,]0)?)", r"( [1-9]\d*([.,]0)?)"
+_NUMBERS = re.compile(rf"\d[\d.,]*{_FROM_1}{_FROM_0}{{2}}{_FROM_1}{{4}} \d\S* \d[\d.,]*(e\+\d+)?")
 _COMMENT = re.compile(r"^(?:#|```).*", re.MULTILINE)
 # BLAST prints smaller E-values as 0.
 SMALLEST_E = 1e-180
@@ -88,7 +89,7 @@ def read(source: SourceFile) -> ProximityMatrix:
     """A sparse similarity of queries × subjects, with the best hit of each pair."""
     if (table := _find_table(source)) is None:
         raise InputError("these are not BLAST's columns. Search with -outfmt 6 or 7.")
-    default = "bitscore" if "bitscore" in table.names else "evalue"
+    default = next(name for name in source.hit_values if name in table.names)
     like = source.like.get("value_column") if source.like.get("layout") == "blast" else None
     value = _column_name(str(source.value_column or like or default))
     if value not in (offered := [name for name in table.names if name not in ("query", "subject")]):

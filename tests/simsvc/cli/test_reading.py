@@ -69,11 +69,11 @@ def test_options_are_spelled_as_flags(option, typed):
     assert flag(option) == typed
 
 
-@pytest.mark.parametrize("value", ["bitscore", "evalue"])
-def test_from_hits_to_predictions(value):
+@pytest.mark.parametrize(("value", "flags"), [("bitscore", "--value-column bits"), ("evalue", "")])
+def test_from_hits_to_predictions(value, flags):
     write("train.m8", hit, OLD, OLD)
     write("new.m8", hit, NEW[::3], OLD)
-    result = run(f"fit train.m8 --labels labels.csv -o model --value-column {value}")
+    result = run(f"fit train.m8 --labels labels.csv -o model --html page.html {flags}")
     assert "pairs without a hit are far" in result.stderr
     assert f"--value-column {value}" in run("predict model new.m8").stderr
     Path("new.fasta").write_text(">s18\nA\n>s21\nC\n>alone\nG\n")

@@ -91,6 +91,15 @@ def test_ratings_of_twelve_columns_are_no_hits(file):
     np.testing.assert_array_equal(read_matrix(file(text)).values, values)
 
 
+@pytest.mark.parametrize("form", ["%g", "%.1f", "%.18e"])
+@pytest.mark.parametrize("rest", [0, 2])
+def test_a_bare_matrix_is_no_table_of_hits(tmp_path, form, rest):
+    values = np.full((14, 14), float(rest))
+    values[3, 10] = 1e-9 * (rest == 0 and form != "%.1f")
+    np.savetxt(tmp_path / "m.txt", values, form)
+    np.testing.assert_array_equal(read_matrix(tmp_path / "m.txt").values, values)
+
+
 @given(st.lists(st.tuples(*[st.integers(1, 9)] * 3), min_size=1, max_size=40))
 def test_any_hits_equal_a_plain_dictionary(tmp_path_factory, hits):
     best = {}
