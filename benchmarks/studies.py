@@ -1,0 +1,129 @@
+"""Whether the p-values and the intervals of evaluate can be trusted, and what permutations cost.
+
+python benchmarks/studies.py [null] [coverage] [twins] [speed]
+"""
+
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from common import data_folder, race
+from scipy.spatial.distance import cdist
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import StratifiedGroupKFold, permutation_test_score
+
+from simsvc import SimilaritySVC, SimilaritySVCCV, evaluate
+
+STUDIES, GROUPS, FEATURES = 200, 24, 6
+FIXED = SimilaritySVC(C=10)
+# The stand-in that gives a search its p-value is the same for any grid, so a small one serves.
+SEARCH = SimilaritySVCCV(conversion=["laplacian"], gamma=1.0, repair="clip", C=[1, 10], cv=2)
+
+
+def sample(rng, n_groups, effect, grouped=True):
+    """Simulated groups of one to six objects, which share a label and most of their position."""
+    groups = np.repeat(np.arange(n_groups), rng.integers(1, 7, n_groups))
+    groups = groups if grouped else np.arange(len(groups))
+    labels = rng.permutation(np.arange(groups.max() + 1) % 5 < 2).astype(int)
+    centers = rng.normal(size=(len(labels), FEATURES)) + effect * labels[:, None] / FEATURES**0.5
+    return centers[groups] + 0.5 * rng.normal(size=(len(groups), FEATURES)), labels[groups], groups
+
+
+def distances(a, b):
+    return cdist(a, b, "cityblock") ** 1.5  # not a metric
+
+
+def null():
+    print(f"Meaningless labels, {STUDIES} studies: the share with p ≤ 0.05, and with skill claimed")
+    for name, estimator, within, given in (
+        ("fixed recipe, one label a group", FIXED, False, True),
+        ("search, one label a group", SEARCH, False, True),
+        ("fixed recipe, labels vary in groups", FIXED, True, True),
+        ("search, groups withheld", SEARCH, False, False),
+    ):
+        found = []
+        for seed in range(STUDIES):
+            rng = np.random.default_rng(seed)
+            points, y, groups = sample(rng, GROUPS, 0)
+            if within:  # each group has its own rate
+                y = (rng.random(len(y)) < rng.beta(2, 2, GROUPS)[groups]).astype(int)
+            options = {"cv": 3, "repeats": 1, "permutations": 39, "n_jobs": 1, "random_state": seed}
+            groups = groups if given else None
+            D = distances(points, points)
+            result = evaluate(D, y, estimator=estimator, groups=groups, **options)
+            found.append((result.p_value <= 0.05 + 1e-9, not result.finding.startswith("No skill")))
+        print("  {:<38}{:7.1%}{:7.1%}".format(name, *np.mean(found, axis=0)), flush=True)
+
+
+def coverage():
+    """The truth is the score, on 3,000 new objects, of the model that fit gives on the study."""
+    names = ["error", "balanced_accuracy", "roc_auc"]
+    print(f"Coverage of the 95% intervals in {STUDIES} studies: {', '.join(names)}; error's width")
+    for name, effect, grouped in (
+        ("groups, no signal", 0, True),
+        ("groups, signal", 2.5, True),
+        ("independent objects, signal", 2.5, False),
+    ):
+        covered, widths, errors = [], [], []
+        for seed in range(STUDIES):
+            rng = np.random.default_rng(seed)
+            points, y, groups = sample(rng, GROUPS, effect, grouped)
+            new, truth, _ = sample(rng, 860, effect, grouped)
+            D, groups = distances(points, points), groups if grouped else None
+            options = {"scoring": names[1:], "n_jobs": 1, "random_state": seed}
+            row = evaluate(D, y, estimator=FIXED, groups=groups, **options).scores.iloc[0]
+            decisions = FIXED.fit(D, y).decision_function(distances(new, points))
+            true = (
+                np.mean((decisions > 0) != truth),
+                balanced_accuracy_score(truth, decisions > 0),
+                roc_auc_score(truth, decisions),
+            )
+            pairs = zip(names, true, strict=True)
+            covered.append([row[f"{n}_low"] <= value <= row[f"{n}_high"] for n, value in pairs])
+            widths.append(row["error_high"] - row["error_low"])
+            errors.append(true[0])
+        shares = "".join(f"{share:7.1%}" for share in np.mean(covered, axis=0))
+        print(f"  {name:<30}{shares}{np.mean(widths):7.1%}  (true error {np.mean(errors):.1%})")
+
+
+def read_twins():
+    folder = data_folder() / "twins"
+    matrix = pd.read_csv(folder / "bray_curtis.tsv", sep="\t", index_col=0)
+    sheet = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0).loc[matrix.index]
+    return matrix.to_numpy(), sheet["OBESITYCAT"].to_numpy(), sheet["FAMILY"].to_numpy()
+
+
+def twins():
+    D, y, families = read_twins()
+    for groups in None, families:
+        print(evaluate(D, y, groups=groups, permutations=999), end="\n\n")
+
+
+def speed():
+    """Our time includes the evaluation itself, with its baselines."""
+    D, y, families = read_twins()
+    shared = {"groups": families, "cv": StratifiedGroupKFold(5), "scoring": "balanced_accuracy"}
+    count = int(sys.argv[-1]) if sys.argv[-1].isdecimal() else 999
+    for n_jobs in 1, -1:
+        model = SimilaritySVC(C=10, n_jobs=1)
+        evaluate(D, y, estimator=model, permutations=2, **shared)  # compiles
+        options = shared | {"n_jobs": n_jobs}
+        ours, theirs = race(
+            [
+                lambda m=model, o=options: evaluate(D, y, estimator=m, permutations=count, **o),
+                lambda m=model, o=options: permutation_test_score(m, D, y, n_permutations=count, **o),
+            ],
+            1,
+        )
+        print(
+            f"{count} permutations, n_jobs={n_jobs}: {ours:.1f} s against scikit-learn's "
+            f"{theirs:.1f} s, {theirs / ours:.1f} times as fast"
+        )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
+    parts = {part.__name__: part for part in (null, coverage, twins, speed)}
+    for chosen in [name for name in sys.argv[1:] if not name.isdecimal()] or parts:
+        parts[chosen]()
