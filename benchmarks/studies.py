@@ -112,7 +112,9 @@ def speed():
         ours, theirs = race(
             [
                 lambda m=model, o=options: evaluate(D, y, estimator=m, permutations=count, **o),
-                lambda m=model, o=options: permutation_test_score(m, D, y, n_permutations=count, **o),
+                lambda m=model, o=options: permutation_test_score(
+                    m, D, y, n_permutations=count, **o
+                ),
             ],
             1,
         )

@@ -25,8 +25,10 @@ from simsvc.evaluation.design import Design, number_groups
 from simsvc.evaluation.scores import Estimate, Scoring, estimate_all, read_scoring
 from simsvc.evaluation.study import Study
 from simsvc.evaluation.tables import score_table
-from simsvc.kernels.pipeline import Family
-from simsvc.model.training_set import TrainingSet
+from simsvc.kernels.decomposition import Decomposition
+from simsvc.kernels.views import View
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import Block
 from simsvc.proximities.kind import SIMILARITY
 from simsvc.proximities.layout import Layout
 from simsvc.proximities.matrices import as_matrix
@@ -34,7 +36,7 @@ from simsvc.proximities.whole import Whole
 
 MIX = "mix"
 # The negative fraction of a larger matrix is that of so many objects.
-MOST_FOR_SPECTRUM = 2000
+SPECTRUM = 2000
 
 
 def compare(
@@ -111,7 +113,7 @@ def compare(
         except InputError as error:
             raise InputError(f"{name}: ", error) from None
         seconds[name] = 0.0 if study.precomputed else time.perf_counter() - start
-        splits = study.prepare(splits)  # who sits out for one candidate does so for all
+        study.prepare(splits)
     if len(studies) > 1 and isinstance(estimator, SimilaritySVCCV) and not estimator.landmarks:
         studies[MIX], seconds[MIX] = _mixed(list(studies.values())), sum(seconds.values())
 
@@ -120,10 +122,12 @@ def compare(
         contest, start = Contest(study, design, splits, unrepaired=False), time.perf_counter()
         (outputs, nearest), tested = contest.run(name), contest.tested
         more[name] = {
-            "nearest_neighbor": np.mean(study.codes[nearest] != tested.codes),
+            "nearest_neighbor": np.mean((study.codes[nearest] != tested.codes) | (nearest < 0)),
             "fit_seconds": (time.perf_counter() - start) / len(splits),
             "measure_seconds": seconds[name],
-            "negative_fraction": np.nan if name == MIX else _negative_fraction(study.whole),
+            "negative_fraction": np.nan
+            if name == MIX
+            else _negative_fraction(study.whole.proximities),
         }
         estimates[name] = estimate_all(scorers, outputs[OURS], tested)
     lead = next(iter(scorers))
@@ -195,24 +199,29 @@ def _mixed(studies: list[Study]) -> Study:
     """The study of all candidates as a stack of matrices, each measure in its first variant."""
     first, parts = studies[0], [study.whole.proximities for study in studies]
     n, known = len(first.codes), parts[0]
+    # What is far differs between the candidates, so it is filled in beforehand.
+    rows = [
+        part.own_rows(0) if part.channels[0].far is None else part.squares[0].dense()
+        for part in parts
+    ]
     stack = Whole.like(
         known,
         source=Layout(n, known.ids, np.arange(n), (None,) * len(parts)),
         kinds={k: part.channels[0].kind for k, part in enumerate(parts)},
         objects=None,
-        blocks={k: part.blocks[0] for k, part in enumerate(parts)},
+        blocks={k: Block(block.forward) for k, block in enumerate(rows)},
     )
     mix = copy.copy(first)
     mix.whole, mix.shares = replace(first.whole, proximities=stack), True
-    mix.all_rows = {k: study.all_rows[0] for k, study in enumerate(studies)}
+    mix.all_rows = dict(enumerate(rows))
     return mix
 
 
-def _negative_fraction(training: TrainingSet) -> float:
-    if len(training) > MOST_FOR_SPECTRUM:
-        chosen = np.random.default_rng(0).permutation(len(training))[:MOST_FOR_SPECTRUM]
-        training = training.subset(np.sort(chosen))[0]
-    similar = training.proximities.channels[0].kind == SIMILARITY
-    converted = training.pipeline.convert(Family(conversion="identity" if similar else "centering"))
-    values = np.linalg.eigvalsh(converted.matrix.centered)
-    return float(-values[values < -converted.matrix.noise].sum() / np.abs(values).sum()) + 0.0
+def _negative_fraction(proximities: Proximities) -> float:
+    chosen = np.sort(np.random.default_rng(0).permutation(len(proximities.columns))[:SPECTRUM])
+    part = {0: proximities.squares[0].take(chosen, chosen).dense()}
+    values = View(normalize=False).apply(part, proximities.channels)
+    similar = proximities.channels[0].kind == SIMILARITY
+    matrix = Decomposition(values if similar else -0.5 * np.square(values))
+    spectrum = np.linalg.eigvalsh(matrix.centered)
+    return float(np.abs(spectrum[spectrum < -matrix.noise]).sum() / np.abs(spectrum).sum())

@@ -15,7 +15,7 @@ from simsvc.evaluation.neighbors import consult_neighbors
 from simsvc.evaluation.outputs import Outputs, Tested
 from simsvc.evaluation.study import Study, Trial, warning_once
 from simsvc.model.model import Model
-from simsvc.proximities.source import NewRows, Request
+from simsvc.proximities.source import NewRows
 from simsvc.search.folds import Split, make_splits
 
 OURS, MAJORITY, NEIGHBORS, UNREPAIRED = (
@@ -28,7 +28,7 @@ RIVALS = (MAJORITY, NEIGHBORS, UNREPAIRED)
 
 
 class Heat(NamedTuple):
-    """Each contender's outputs for held-out objects, and their nearest training objects."""
+    """Each contender's outputs for held-out objects, and their nearest training objects or −1."""
 
     outputs: dict[str, Outputs]
     nearest: np.ndarray
@@ -68,11 +68,12 @@ class Contest:
         prior = np.tile(np.bincount(codes) / len(codes), (len(test), 1))
         found: dict[str, tuple[np.ndarray, Any]]
         if len(present) == 1:  # all of a class's groups can be held out together
-            sure, nearest = np.ones((len(test), 1)), np.zeros(len(test), dtype=int)
+            sure, nearest = np.ones((len(test), 1)), np.full(len(test), -1)
             found = dict.fromkeys([OURS, NEIGHBORS] + [UNREPAIRED] * self.unrepaired, (sure, sure))
         else:
             trial = self.study.trial(split)
-            votes, nearest = consult_neighbors(trial.training, trial.cleaned)
+            votes, nearest = consult_neighbors(trial.training, trial.blocks)
+            nearest = np.where(nearest < 0, nearest, train[nearest])
             found = {OURS: self._ours(trial, split), NEIGHBORS: (votes, votes)}
             if self.unrepaired:
                 found[UNREPAIRED] = self._unrepaired(trial, train)
@@ -80,7 +81,7 @@ class Contest:
         if done:
             done()
         ours = outputs.pop(OURS)
-        return Heat({OURS: ours, MAJORITY: Outputs(prior, prior), **outputs}, train[nearest])
+        return Heat({OURS: ours, MAJORITY: Outputs(prior, prior), **outputs}, nearest)
 
     def _ours(self, trial: Trial, split: Split) -> tuple[np.ndarray, np.ndarray | None]:
         (train, test), study, groups = split, self.study, self.design.groups
@@ -92,7 +93,7 @@ class Contest:
         else:  # its copies are objects that no split has measured
             objects = study.given.objects
             fitted.fit(objects[train], study.classes[study.codes[train]], **grouping)
-            rows = fitted.model_.read(objects[test], Request(n_jobs=study.options["n_jobs"]))
+            rows = fitted.model_.read(objects[test], study.request)
         return _outputs(fitted.model_, rows, hasattr(fitted, "predict_proba"))
 
     def _unrepaired(self, trial: Trial, train: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

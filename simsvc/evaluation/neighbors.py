@@ -6,7 +6,9 @@ import numpy as np
 
 from simsvc.kernels.views import View
 from simsvc.model.training_set import TrainingSet
-from simsvc.proximities.block import Block
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.block import Block, chunks
+from simsvc.proximities.hits import has_hits
 from simsvc.proximities.kind import SIMILARITY
 
 MOST_NEIGHBORS = 25
@@ -16,7 +18,10 @@ FEW, CROWD, LEAP = 4, 8, 3.0
 
 
 class Neighbors(NamedTuple):
-    """The votes of the tuned k-NN, objects × classes, and each object's nearest training object."""
+    """The votes of the tuned k-NN, objects × classes, and each one's nearest training object.
+
+    An object without any hit has −1 for it.
+    """
 
     votes: np.ndarray
     nearest: np.ndarray
@@ -32,19 +37,19 @@ def consult_neighbors(training: TrainingSet, rows: dict[int, Block]) -> Neighbor
     most = min(MOST_NEIGHBORS, len(codes) - 1)
     trials = []
     for view in plain_views(training):
-        gaps = _gaps(training, view, known.squares)
-        np.fill_diagonal(gaps, np.inf)
-        votes, mistakes = np.zeros((len(gaps), n_classes)), []
-        for rank, column in enumerate(_nearest(gaps, most).T):
+        votes, mistakes = np.zeros((len(codes), n_classes)), []
+        for rank, column in enumerate(_nearest(known, view, known.squares, most, True)[0].T):
             _add_vote(votes, codes[column], rank)
             mistakes.append(np.count_nonzero(votes.argmax(axis=1) != codes))
         trials.append((min(mistakes), int(np.argmin(mistakes)) + 1, view))
     _, k, view = min(trials, key=lambda trial: trial[0])
-    nearest = _nearest(_gaps(training, view, rows), k)
+    nearest = _nearest(known, view, rows, k, False)[0]
     votes = np.zeros((len(nearest), n_classes))
     for rank, column in enumerate(nearest.T):
         _add_vote(votes, codes[column], rank)
-    return Neighbors(votes / votes.sum(axis=1, keepdims=True), known.columns[nearest[:, 0]])
+    hit = np.any([has_hits(rows[k].forward, known.channels[k].far) for k in view.channels], axis=0)
+    first = np.where(hit, known.columns[nearest[:, 0]], -1)
+    return Neighbors(votes / votes.sum(axis=1, keepdims=True), first)
 
 
 def plain_views(training: TrainingSet) -> list[View]:
@@ -60,35 +65,46 @@ def near_duplicates(training: TrainingSet) -> np.ndarray:
     """Pairs of an object and a classmate that is far nearer to it than the rest of its class."""
     known = training.proximities
     codes = training.codes[known.columns]
-    gaps = _gaps(training, plain_views(training)[0], known.squares)
-    np.fill_diagonal(gaps, np.inf)
-    pairs = [np.empty((0, 2), dtype=int)]
+    view, pairs, gaps = plain_views(training)[0], [np.empty((0, 2), dtype=int)], [np.empty(0)]
     for code in np.flatnonzero(np.bincount(codes) > CROWD + 2):
         members = np.flatnonzero(codes == code)
-        among = gaps[np.ix_(members, members)]
-        nearest = _nearest(among, min(FEW + CROWD + 1, len(members) - 1))
-        d = np.take_along_axis(among, nearest, axis=1)
+        count = min(FEW + CROWD + 1, len(members) - 1)
+        nearest, d = _nearest(known, view, known.squares, count, True, members)
         crowd = d[:, CROWD + 1 :] - d[:, 1:-CROWD]
         apart = ((np.diff(d[:, :-CROWD]) > LEAP * crowd) & (crowd > 0)).any(axis=1)
-        pairs.append(np.column_stack([members, members[nearest[:, 0]]])[apart])
-    found = np.concatenate(pairs)
-    return known.columns[found[np.argsort(gaps[found[:, 0], found[:, 1]], kind="stable")]]
+        pairs.append(np.column_stack([members, nearest[:, 0]])[apart])
+        gaps.append(d[apart, 0])
+    return known.columns[np.concatenate(pairs)[np.argsort(np.concatenate(gaps), kind="stable")]]
 
 
-def _gaps(training: TrainingSet, view: View, blocks: dict[int, Block]) -> np.ndarray:
-    """A new array in which smaller is nearer."""
-    channels = training.proximities.channels
-    return view.apply(blocks, channels) * (-1.0 if view.kind(channels) == SIMILARITY else 1.0)
+def _nearest(
+    known: Proximities,
+    view: View,
+    blocks: dict[int, Block],
+    count: int,
+    square: bool,
+    among: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's nearest columns, and their gaps in ascending order.
 
-
-def _nearest(gaps: np.ndarray, count: int) -> np.ndarray:
-    """The first columns of each row, the nearest first."""
+    In a ``square`` no object is its own neighbor, and ``among`` picks its rows and columns.
+    """
+    sign = -1.0 if view.kind(known.channels) == SIMILARITY else 1.0
+    n, width = blocks[view.channels[0]].forward.shape
     # Shuffled, or ties in distance would favor whichever class comes first.
-    order = np.random.default_rng(0).permutation(gaps.shape[1])
-    shuffled = gaps[:, order]
-    near = np.sort(np.argpartition(shuffled, count - 1, axis=1)[:, :count], axis=1)
-    ranks = np.argsort(np.take_along_axis(shuffled, near, axis=1), axis=1, kind="stable")
-    return order[np.take_along_axis(near, ranks, axis=1)]
+    order = np.random.default_rng(0).permutation(width if among is None else among)
+    rows, found = np.arange(n) if among is None else among, []
+    for part in (rows[chunk] for chunk in chunks(len(rows), width)):
+        values = view.apply({k: blocks[k].take(part) for k in view.channels}, known.channels)
+        gaps = sign * np.asarray(values)[:, order]
+        if square:
+            gaps[part[:, None] == order] = np.inf
+        near = np.sort(np.argpartition(gaps, count - 1, axis=1)[:, :count], axis=1)
+        gaps = np.take_along_axis(gaps, near, axis=1)
+        ranks = np.argsort(gaps, axis=1, kind="stable")
+        found.append((order[np.take_along_axis(near, ranks, axis=1)], np.sort(gaps, axis=1)))
+    columns, ascending = map(np.concatenate, zip(*found, strict=True))
+    return columns, ascending
 
 
 def _add_vote(votes: np.ndarray, codes: np.ndarray, rank: int) -> None:

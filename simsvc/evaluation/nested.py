@@ -103,10 +103,10 @@ def evaluate(
     study = Study(estimator, X, y, n_jobs)
     numbers = number_groups(groups, len(study.codes), study.given.ids)
     design = Design.read(cv, repeats, per_class, numbers, seed)
-    planned = Contest(study, design, design.checked_splits(study.codes))
-    scorers = read_scoring(scoring, planned.tested, hasattr(estimator, "predict_proba"))
+    contest = Contest(study, design, design.checked_splits(study.codes))
+    scorers = read_scoring(scoring, contest.tested, hasattr(estimator, "predict_proba"))
 
-    contest = Contest(study, design, study.prepare(planned.splits))
+    study.prepare(contest.splits)
     (outputs, nearest), tested = contest.run(), contest.tested
     estimates = {name: estimate_all(scorers, each, tested) for name, each in outputs.items()}
     lead, ours, test = next(iter(scorers)), outputs[OURS], None

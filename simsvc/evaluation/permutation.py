@@ -22,16 +22,17 @@ from simsvc.evaluation.neighbors import plain_views
 from simsvc.evaluation.outputs import Outputs, Tested
 from simsvc.evaluation.scores import Scorer
 from simsvc.evaluation.study import Study
-from simsvc.kernels.pipeline import Family
+from simsvc.kernels.converted import Family
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.block import chunks
+from simsvc.proximities.whole import Whole
 from simsvc.schemes.machines import train_machines
 from simsvc.search.folds import Split
 from simsvc.solvers.sources import among, variance
 
 # The least-squares classifiers that stand in for a search: conversions with their rates, and
 # ridges in units of the kernel's variance.
-CONVERSIONS = (("identity", 1.0), ("laplacian", 2.0), ("gaussian", 1.0))
+CONVERSIONS = (("identity", 1.0), ("laplacian", 2.0), ("ranks", 1.0))
 RIDGES = (0.03, 0.3, 3.0)
 
 
@@ -78,7 +79,7 @@ def permutation_test(
     if isinstance(study.estimator, SimilaritySVC) and not study.chooses_landmarks:
         # Splits that were stratified by the true labels would favor them.
         splits = (design if design.per_class else replace(design, repeats=1)).splits(decoy)
-        scores = refitted_scores(study, study.prepare(splits), scorer, labelings)
+        scores = refitted_scores(study, splits, scorer, labelings)
         tested = "the same classifier, on splits drawn without regard to the true labels"
     else:
         scores = least_squares_scores(study, design.units(len(decoy)), scorer, labelings)
@@ -111,6 +112,7 @@ def refitted_scores(
     """The cross-validated score of the study's fixed recipe for each row of labels."""
     n_jobs, tests = study.options["n_jobs"], [test for _, test in splits]
     tested = Tested.of(study.classes, labelings[0], np.arange(labelings.shape[1]), tests)
+    study.prepare(splits)
     folds = map_threads(_refitter, splits, n_jobs, (study,))
 
     def score(codes: np.ndarray) -> float:
@@ -127,7 +129,7 @@ def _refitter(study: Study, split: Split) -> Callable[[np.ndarray], Outputs]:
     trial, recipe = study.trial(split), fixed_recipe(study.options)
     converted = trial.training.pipeline.convert(recipe.family)
     kernel, _, replay = converted.repaired(recipe.repair)
-    rows = replay.apply(converted.rows(trial.cleaned))
+    rows = replay.apply(converted.rows(trial.blocks))
     scheme, solving = trial.training.scheme, trial.training.solving._replace(n_jobs=1)._asdict()
 
     def refit(labeling: np.ndarray) -> Outputs:
@@ -139,7 +141,7 @@ def _refitter(study: Study, split: Split) -> Callable[[np.ndarray], Outputs]:
             (found,) = train_machines(
                 kernel, codes, [recipe.C], scheme=part, weights=weights, loss=recipe.loss, **solving
             )
-            decisions = rows @ found.coef.toarray() + found.intercept
+            decisions = rows @ found.coef + found.intercept
             scores = decisions[:, 0] if len(present) == 2 else part.scores(decisions)
         return Outputs.of(scores, None, present, len(study.classes))
 
@@ -190,6 +192,8 @@ def held_out_smoother(kernel: np.ndarray, ridge: float, units: np.ndarray) -> np
 
 def _kernels(training: TrainingSet) -> Iterator[np.ndarray]:
     everything = np.arange(len(training))
+    if training.proximities.form == "sparse":
+        training = replace(training, proximities=Whole.like(training.proximities).completed())
     for view in plain_views(training):
         for name, gamma in CONVERSIONS:
             repaired = training.pipeline.convert(Family(view, name, gamma)).repaired("flip")

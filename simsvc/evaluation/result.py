@@ -39,7 +39,8 @@ class Evaluation:
         such as ``error``, ``error_low`` and ``error_high``: the value and its 95% interval.
     predictions : DataFrame
         For each object that was held out: its label, the class predicted, its nearest training
-        object with that one's label, and ``p(class)`` if the classifier has probabilities.
+        object with that one's label (blank without any hit), and
+        ``p(class)`` if the classifier has probabilities.
     by_class : DataFrame
         The number of objects, the recall, the precision and F1.
     permutation_test : object or None
@@ -78,7 +79,7 @@ class Evaluation:
     @property
     def p_value(self) -> float | None:
         """How often meaningless labels did at least as well; None without permutations."""
-        return self.permutation_test and self.permutation_test.p_value
+        return self.permutation_test.p_value if self.permutation_test else None
 
     def to_dict(self) -> dict[str, Any]:
         """The same in types that JSON can hold, with labels as text and None for NaN.
@@ -166,5 +167,5 @@ def as_percent(table: pd.DataFrame) -> pd.DataFrame:
 def records(table: pd.DataFrame, *text: str) -> list[dict[str, Any]]:
     """The rows with their index, for JSON. The columns ``text`` become strings."""
     table = table.reset_index()
-    table = table.assign(**{name: table[name].map(str) for name in text if name in table})
+    table = table.assign(**{name: table[name].map(str, "ignore") for name in text if name in table})
     return json.loads(table.to_json(orient="records", double_precision=15))

@@ -30,19 +30,16 @@ from simsvc.search.folds import Split
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A split's training set, and the raw proximities of its held-out objects to the columns."""
+    """A split's training set, and its held-out objects' cleaned proximities to the columns."""
 
     training: TrainingSet
     blocks: dict[int, Block]
+    ids: Ids
 
     def rows(self, model: Model) -> NewRows:
         """The held-out objects, as a model of this training set reads them."""
         columns = np.flatnonzero(np.isin(self.training.proximities.columns, model.required))
-        return GivenRows({k: self.blocks[k] for k in model.channels}, columns, None)
-
-    @cached_property
-    def cleaned(self) -> dict[int, Block]:
-        return self.training.proximities.replay(self.blocks)
+        return GivenRows({k: self.blocks[k] for k in model.channels}, columns, self.ids)
 
 
 class Study:
@@ -68,33 +65,29 @@ class Study:
         # Landmarks that are only counted are chosen with the labels, so each split chooses anew.
         self.chooses_landmarks = isinstance(given.choice, int)
         self.shares = False
+        self.request = Request(n_jobs=n_jobs, cache=options.get("cache"))
 
     @cached_property
     def whole(self) -> TrainingSet:
         """All objects, read as ``fit`` reads them. No label has shaped its proximities."""
         options = self.options | ({"landmarks": None} if self.chooses_landmarks else {})
-        return read_training_set(options, self.X, self.classes[self.codes], whole=True)
+        # The rivals need all values at once, but a hit list may stay sparse.
+        whole = not (self.precomputed and self.given.matrix.is_sparse)
+        return read_training_set(options, self.X, self.classes[self.codes], whole=whole)
 
     @cached_property
     def all_rows(self) -> dict[int, Block]:
         proximities = self.whole.proximities
         return {k: proximities.own_rows(k) for k in proximities.channels}
 
-    def prepare(self, splits: Sequence[Split]) -> list[Split]:
-        """Read what these splits can share, and return them without the objects that sit out."""
+    def prepare(self, splits: Sequence[Split]) -> None:
+        """Read what these splits can share."""
         self.shares = self.precomputed or not (
             self.chooses_landmarks
             or any(_learns(measure, self.given.objects, splits) for measure in self.given.measures)
         )
-        if not self.shares:
-            return list(splits)
-        proximities = self.whole.proximities
-        # Cleaning all at once lets a message name every bad cell.
-        for k, cleaned in proximities.cleaned.items():
-            if cleaned.findings.missing_pairs and cleaned.channel.completion is not None:
-                rated = ~np.isnan(self.all_rows[k].forward)
-                splits = [_rated(split, rated, proximities.columns) for split in splits]
-        return [(train, test) for train, test in splits if len(test)]
+        if self.shares:  # cleaning all at once also lets a message name every bad cell
+            self.all_rows  # noqa: B018
 
     def trial(self, split: Split) -> Trial:
         """What ``fit`` would read of the training objects, and ``predict`` of the others."""
@@ -113,14 +106,14 @@ class Study:
         if self.shares:
             blocks = {k: block.take(test, columns) for k, block in self.all_rows.items()}
         else:
-            known, request = training.proximities, Request(n_jobs=self.options["n_jobs"])
+            known, request = training.proximities, self.request
             rows = known.source.read(self.given.objects[test], known.channels, request)
             blocks = rows.chunk(slice(None))
         # A search's scorer may name a class, so the scheme gets the labels in place of codes.
         scheme = replace(training.scheme, classes=self.classes[training.scheme.classes])
-        return Trial(
-            replace(training, scheme=scheme, weights=self.weights(self.codes[train])), blocks
-        )
+        training = replace(training, scheme=scheme, weights=self.weights(self.codes[train]))
+        ids = tuple(self.ids[i] for i in test)
+        return Trial(training, training.proximities.replay(blocks), ids)
 
     def weights(self, codes: np.ndarray) -> np.ndarray | None:
         """The class weights of some training objects, which may lack a class."""
@@ -134,7 +127,10 @@ class Study:
 
     def _subset(self, train: np.ndarray) -> tuple[TrainingSet, np.ndarray]:
         proximities = self.whole.proximities
-        return replace(self.whole, proximities=proximities.keep(proximities.channels)).subset(train)
+        kinds = {k: channel.kind for k, channel in proximities.channels.items()}
+        cleaning = replace(proximities.cleaning, in_fold=True)
+        settled = replace(proximities, kinds=kinds, cleaning=cleaning)
+        return replace(self.whole, proximities=settled).subset(train)
 
 
 @contextmanager
@@ -173,10 +169,3 @@ def _learns(measure: Measure, objects: np.ndarray, splits: Sequence[Split]) -> b
 def _is_nested(parameter: Any) -> bool:
     parts = parameter if isinstance(parameter, list | tuple) else [parameter]
     return any(isinstance(part, Measure) for part in parts)
-
-
-def _rated(split: Split, rated: np.ndarray, columns: np.ndarray) -> Split:
-    """Leave out the objects that have no rating against another training object."""
-    kept = np.isin(columns, split[0])
-    known = (rated[:, kept] & (np.arange(len(rated))[:, None] != columns[kept])).any(axis=1)
-    return split[0][known[split[0]]], split[1][known[split[1]]]

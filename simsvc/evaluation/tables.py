@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
 from similarities.matrix import Ids
+from similarities.objects import object_array
 from simsvc.evaluation.outputs import Outputs, Tested
 from simsvc.evaluation.scores import Estimate
 
@@ -66,8 +67,8 @@ def object_tables(
         {
             "label": classes[own],
             "predicted": classes[(mean(outputs.scores) if chances is None else chances).argmax(1)],
-            "nearest": [ids[i] for i in nearest[telling]],
-            "nearest_label": classes[codes[nearest[telling]]],
+            "nearest": object_array([*ids, None])[nearest[telling]],
+            "nearest_label": object_array([*classes[codes].tolist(), None])[nearest[telling]],
         }
         | ({} if chances is None else {f"p({c})": chances[:, j] for j, c in enumerate(classes)}),
         index=pd.Index([ids[i] for i in objects], name="id"),

@@ -88,8 +88,7 @@ def notes(contest: Contest, predicted: np.ndarray) -> Iterator[str]:
     untested = np.setdiff1d(np.arange(len(study.codes)), tested.objects)
     if untested.size and isinstance(contest.design.cv, int) and contest.design.per_class is None:
         yield (
-            f"Never held out, being alone in their class or rated against no training object: "
-            f"{some(study.ids[i] for i in untested)}."
+            f"Never held out, being alone in their class: {some(study.ids[i] for i in untested)}."
         )
     elif (absent := np.setdiff1d(study.codes, tested.codes)).size:
         yield f"Never held out, and so not scored: the class {some(study.classes[absent])}."

@@ -107,7 +107,7 @@ def roc(result: Evaluation, *, ax: Axes | None = None) -> Axes:
         ax.set_title(f"The {MOST_CURVES} hardest of {k} classes", fontsize="medium")
     lines = ax.lines[len(ax.lines) - min(len(areas), MOST_CURVES) :]
     ax.plot([0, 1], [0, 1], ":", color="0.5", linewidth=1)
-    ax.legend(lines, [line.get_label() for line in lines], fontsize="small", loc="lower right")
+    ax.legend(lines, [str(line.get_label()) for line in lines], fontsize="small", loc="lower right")
     ax.set(xlabel="False positive rate", ylabel="True positive rate")
     return ax
 

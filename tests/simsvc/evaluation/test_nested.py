@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.metrics import f1_score, log_loss
@@ -130,13 +131,33 @@ def test_a_padded_triangle_gives_the_result_of_the_square(padding):
     assert evaluate(padded, Y, **options).to_dict() == evaluate(D, Y, **options).to_dict()
 
 
-def test_an_object_rated_once_sits_out_where_its_partner_is_absent():
+def test_an_object_rated_once_is_scored_where_its_partner_is_absent():
     ratings = D.copy()
     ratings[0, 2:] = ratings[2:, 0] = np.nan
     splits = [(np.arange(30, 60), np.arange(30)), (np.arange(30), np.arange(30, 60))]
     result = evaluate(ratings, Y, estimator=SimilaritySVC(missing="complete"), cv=splits)
-    assert list(result.predictions.index) == list(map(str, range(1, 60)))
+    assert list(result.predictions.index) == list(map(str, range(60)))
     assert result.error < 0.45
+
+
+@pytest.mark.filterwarnings("ignore:.*No hit")
+@pytest.mark.parametrize("cache_size", [2000, 1e-3])  # whole, and kept sparse
+def test_a_hit_list_is_evaluated_as_fit_takes_it(cache_size):
+    scores = np.where(D < 6, 7 - D, 0)
+    scores[0, 1:] = scores[1:, 0] = 0
+    hits = sparse.csr_array(scores)
+    model = SimilaritySVC(repair="square", loss="least_squares", cache_size=cache_size)
+    result = evaluate(hits, Y, estimator=model, cv=FOLDS, permutations=9)
+    assert_array_equal(result.predictions["predicted"], cross_val_predict(model, hits, Y, cv=FOLDS))
+    assert pd.isna(result.predictions["nearest"].iloc[0])
+    assert result.p_value == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("missing", ["far", 50.0])
+def test_absent_pairs_can_be_far(missing):
+    model, cut = SimilaritySVC(missing=missing), np.where(D < 15, D, np.nan)
+    result = evaluate(cut, Y, estimator=model, cv=FOLDS)
+    assert_array_equal(result.predictions["predicted"], cross_val_predict(model, cut, Y, cv=FOLDS))
 
 
 @pytest.mark.parametrize(("data", "measure"), [(D, "precomputed"), (X, "euclidean")])

@@ -45,15 +45,17 @@ def test_every_arrangement_is_as_likely_as_the_others():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"class_weight": "balanced", "repair": "flip"}, {"loss": "squared_sum", "C": 10}],
+    [
+        {},
+        {"class_weight": "balanced", "repair": "flip"},
+        {"loss": "least_squares", "multiclass": "ovr"},
+    ],
 )
 def test_sharing_the_repair_gives_the_scores_of_fitting_anew(options):
     model, folds = SimilaritySVC(**options), KFold(3)
     study = Study(model, D, Y, 1)
     labelings = np.array([Y, *shuffled(Y, None, 3, RNG)])
-    found = refitted_scores(
-        study, study.prepare(list(folds.split(D))), Scorer("accuracy"), labelings
-    )
+    found = refitted_scores(study, list(folds.split(D)), Scorer("accuracy"), labelings)
     assert_allclose(
         found, [np.mean(cross_val_predict(model, D, y, cv=folds) == y) for y in labelings]
     )
