@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from similarities import Embedding, PatchMatching, pairwise
 from similarities.images import default_measures, learned, networks
 from similarities.testing import check_measure
+from simsvc import SimilaritySVC
 
 PHOTOS = np.random.default_rng(0).random((7, 4, 6, 3), dtype=np.float32)
 
@@ -74,6 +75,14 @@ def test_two_measures_share_a_pass(order):
     assert network.count() == len(PHOTOS)
     for values, measure in zip(shared, measures, strict=True):
         assert_allclose(values, pairwise(type(measure)(Rows()), PHOTOS), atol=1e-6)
+
+
+def test_a_prediction_sends_only_the_new_image_through_the_network():
+    network = Rows()
+    model = SimilaritySVC(PatchMatching(network) + Embedding(network)).fit(PHOTOS[:6], [0, 1] * 3)
+    network.count()
+    model.predict(PHOTOS[6:])
+    assert network.count() == 1
 
 
 def test_what_waits_for_the_second_measure_is_bounded(monkeypatch):
