@@ -3,18 +3,27 @@
 import copy
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from similarities.matrix import MatrixLike
+from similarities.objects import Objects
 from simsvc.errors import InputError, Option
 from simsvc.model.compress import compress, own_rows
+from simsvc.model.explain import explain
 from simsvc.model.model import Model
-from simsvc.proximities.labels import align, read_labels
+from simsvc.proximities.labels import Labels, align, check_comparable, read_labels
 from simsvc.proximities.pick import is_precomputed
 from simsvc.proximities.source import NewRows, Request
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NewInput: TypeAlias = "Objects | MatrixLike"
 
 
 def from_model(read: Callable[[Model], Any], optional: bool = False) -> Any:
@@ -27,6 +36,13 @@ def from_model(read: Callable[[Model], Any], optional: bool = False) -> Any:
         return value
 
     return property(get)
+
+
+def whole_number(name: str, value: Any) -> int:
+    """The value of an option that counts something."""
+    if isinstance(value, bool) or not (isinstance(value, Integral) and value >= 1):
+        raise InputError(Option(name), f" must be a whole number from 1 up, not {value!r}.")
+    return int(value)
 
 
 class ProximityClassifier(ClassifierMixin, BaseEstimator):
@@ -61,62 +77,221 @@ class ProximityClassifier(ClassifierMixin, BaseEstimator):
         self._model = model
 
     def decision_function(
-        self, X: Any, *, reverse: Any = None, self_similarity: Any = None
+        self,
+        X: NewInput,
+        *,
+        reverse: "MatrixLike | None" = None,
+        self_similarity: ArrayLike | None = None,
     ) -> np.ndarray:
-        """Score new objects, taking the same input as :meth:`predict`.
+        """Score new objects.
 
-        For two classes there is one value for each object, positive for ``classes_[1]``. For
-        more there is a column for each class: its votes, with ties broken by confidence.
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or their precomputed rows, as for :meth:`predict`.
+        reverse : matrix-like, optional
+            Training objects × new objects, if the training matrix was asymmetric.
+        self_similarity : array-like, optional
+            Each new object's precomputed similarity to itself, for ``normalize=True``.
+
+        Returns
+        -------
+        ndarray of shape (n_objects,) or (n_objects, n_classes)
+            For two classes one value, positive for ``classes_[1]``. For more, the largest wins.
+
+        Examples
+        --------
+        >>> from simsvc import SimilaritySVC
+        >>> model = SimilaritySVC("euclidean").fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
+        >>> (model.decision_function([[2], [4]]) > 0).tolist()
+        [False, True]
         """
         rows = self._rows(X, reverse, self_similarity)
         return self.model_.scores(rows)
 
-    def predict(self, X: Any, *, reverse: Any = None, self_similarity: Any = None) -> np.ndarray:
+    def predict(
+        self,
+        X: NewInput,
+        *,
+        reverse: "MatrixLike | None" = None,
+        self_similarity: ArrayLike | None = None,
+    ) -> np.ndarray:
         """Classify new objects.
 
         Parameters
         ----------
-        X : objects, or precomputed proximities
-            New objects × training objects, with either all columns or ``required_objects_``.
-            Where both sides have IDs, the columns are found by ID.
-        reverse : precomputed proximities, optional
+        X : objects or matrix-like
+            New objects. If precomputed, new objects × training objects, with either all columns
+            or ``required_objects_``. Where both sides have IDs, the columns are found by ID.
+        reverse : matrix-like, optional
             Training objects × new objects, if the training matrix was asymmetric. Without it,
             the one direction is used with a warning.
-        self_similarity : array, optional
+        self_similarity : array-like, optional
             Each new object's precomputed similarity to itself, for ``normalize=True``.
+
+        Returns
+        -------
+        ndarray of shape (n_objects,)
+            One of ``classes_`` for each object.
+
+        Examples
+        --------
+        >>> from simsvc import SimilaritySVC
+        >>> model = SimilaritySVC("euclidean").fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
+        >>> model.predict([[2], [4]]).tolist()
+        ['a', 'b']
         """
         scores = self.decision_function(X, reverse=reverse, self_similarity=self_similarity)
         return self.model_.labels(scores)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **given: Any) -> float:
-        """The share of objects that are classified correctly. Labels are matched by ID."""
+    def score(
+        self, X: NewInput, y: Labels, sample_weight: "Labels | None" = None, **given: Any
+    ) -> float:
+        """The share of objects that are classified correctly.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or their precomputed rows, as for :meth:`predict`.
+        y : array-like, Series or dict
+            The true labels. A Series or a dict is matched by ID.
+        sample_weight : array-like, Series or dict, optional
+            How much each object counts.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`predict`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from simsvc import SimilaritySVC
+        >>> model = SimilaritySVC("euclidean").fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
+        >>> model.score([[2], [4]], ["a", "a"])
+        0.5
+        """
         rows = self._rows(X, **given)
-        correct = self.model_.labels(self.model_.scores(rows)) == read_labels(
-            y, len(rows), rows.ids
-        )
+        labels = read_labels(y, len(rows), rows.ids)
+        check_comparable(labels, self.classes_)
+        correct = self.model_.labels(self.model_.scores(rows)) == labels
         return float(np.average(correct, weights=align(sample_weight, rows.ids, "sample weights")))
 
-    def compress(self, n_prototypes: int, X: Any = None, **given: Any) -> Self:
-        """Return a model that compares a new object with only this many training objects.
+    def typicality(
+        self,
+        X: NewInput,
+        *,
+        reverse: "MatrixLike | None" = None,
+        self_similarity: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """How typical each new object is of the known classes, as a conformal p-value.
 
-        They are its ``required_objects_``, and its ``compression_`` says how closely it follows
-        this model. Attributes such as ``support_`` still describe the training.
+        Of objects that are drawn as the training objects were, about the share α falls below α.
+        A row that is far from all training objects gets a small value, and is not refused.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or their precomputed rows, as for :meth:`predict`.
+        reverse : matrix-like, optional
+            Training objects × new objects, if the training matrix was asymmetric.
+        self_similarity : array-like, optional
+            Each new object's precomputed similarity to itself, for ``normalize=True``.
+
+        Returns
+        -------
+        ndarray of shape (n_objects,)
+            In (0, 1]: the share of held-out training objects that are at least as strange. With n
+            of them it is at least 1/(n + 1).
+
+        References
+        ----------
+        Vovk (2015). Cross-conformal predictors. Annals of Mathematics and Artificial
+        Intelligence 74.
+
+        Examples
+        --------
+        >>> from simsvc import SimilaritySVC
+        >>> X = np.r_[0:1:20j, 5:6:20j][:, None]
+        >>> model = SimilaritySVC("euclidean").fit(X, ["a"] * 20 + ["b"] * 20)
+        >>> (model.typicality([[0.5], [3], [90]]) < 0.05).tolist()
+        [False, True, True]
+        """
+        check_is_fitted(self)
+        request = self._request(reverse, self_similarity)._replace(strangers=True)
+        return self.model_.p_values(self.model_.read(X, request))
+
+    def explain(
+        self,
+        X: NewInput,
+        top: int = 5,
+        *,
+        reverse: "MatrixLike | None" = None,
+        self_similarity: ArrayLike | None = None,
+    ) -> "pd.DataFrame":
+        """Name the training objects that weigh most for the predicted class against the runner-up.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or their precomputed rows, as for :meth:`predict`.
+        top : int, default=5
+            The most training objects to name for each new one.
+        reverse : matrix-like, optional
+            Training objects × new objects, if the training matrix was asymmetric.
+        self_similarity : array-like, optional
+            Each new object's precomputed similarity to itself, for ``normalize=True``.
+
+        Returns
+        -------
+        DataFrame
+            A row for each new ``object`` and each ``training_object`` that speaks for its class,
+            both by ID or else by position. The other columns are ``predicted``, ``runner_up``
+            and the ``decision`` between the two, and the training object's ``rank``, ``label``,
+            ``proximity`` and ``contribution``. An object's contributions and its ``remainder``,
+            which each of its rows repeats, add up to its decision. If no training object speaks
+            for the class, there is one row that names none.
+
+        Examples
+        --------
+        >>> from simsvc import SimilaritySVC
+        >>> model = SimilaritySVC("euclidean").fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
+        >>> model.explain([[4.5]], top=1)[["predicted", "training_object", "label", "proximity"]]
+          predicted  training_object label  proximity
+        0         b                2     b        0.5
+        """
+        rows = self._rows(X, reverse, self_similarity)
+        return explain(self.model_, rows, whole_number("top", top))
+
+    def compress(self, n_prototypes: int, X: "NewInput | None" = None, **given: Any) -> Self:
+        """Make a model that compares a new object with only a few training objects.
 
         Parameters
         ----------
         n_prototypes : int
-        X : objects or precomputed rows, optional
-            Where to imitate this model, in the form that :meth:`predict` takes, with the same
-            keywords. The default is the training set; a saved model has only its required objects.
+            How many.
+        X : objects or matrix-like, optional
+            Where to imitate this model, in the form that :meth:`predict` takes. The default is
+            the training set; a saved model has only its required objects. A saved model also
+            takes these objects for members of its classes when it fits :meth:`typicality` anew.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`predict`.
+
+        Returns
+        -------
+        classifier
+            A new one. The prototypes are its ``required_objects_``, and its ``compression_`` says
+            how closely it follows this model. ``support_`` still describes the training.
+
+        Examples
+        --------
+        >>> from simsvc import SimilaritySVC
+        >>> model = SimilaritySVC("euclidean").fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
+        >>> len(model.compress(2).required_objects_)
+        2
         """
         check_is_fitted(self)
-        if isinstance(n_prototypes, bool) or not (
-            isinstance(n_prototypes, Integral) and n_prototypes >= 1
-        ):
-            raise InputError(
-                Option("n_prototypes"), f" must be a whole number from 1 up, not {n_prototypes!r}."
-            )
-        model, count = self.model_, int(n_prototypes)
+        model, count = self.model_, whole_number("n_prototypes", n_prototypes)
         rows = own_rows(model, count, self._request()) if X is None else self._rows(X, **given)
         small = copy.copy(self)
         small.model_ = compress(model, rows, count)

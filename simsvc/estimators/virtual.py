@@ -2,8 +2,7 @@
 
 import copy
 from dataclasses import replace
-from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
@@ -11,20 +10,24 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from similarities.matrix import numbered
+from similarities.matrix import MatrixLike, numbered
 from similarities.objects import as_objects
-from simsvc.errors import InputError, Option
-from simsvc.estimators.classifier import ProximityClassifier
+from simsvc.errors import InputError
+from simsvc.estimators.classifier import NewInput, ProximityClassifier, whole_number
 from simsvc.estimators.training import read_training_set
 from simsvc.invariances.base import named
 from simsvc.kernels.figures import check_ridge
 from simsvc.model.train import train
 from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.labels import Labels
 from simsvc.proximities.matrices import as_matrix
 from simsvc.proximities.pick import is_precomputed
 from simsvc.virtual.copies import Transforms, make_copies
 from simsvc.virtual.precomputed import Originals, by_row, check_depth
 from simsvc.virtual.rounds import Lineage, kept_objects, next_round, with_used_channels
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _forwarded(name: str) -> Any:
@@ -60,6 +63,21 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     to_transform_ : ndarray
         With precomputed matrices, the objects that :meth:`fit_copies` expects: their IDs, or
         their positions if they have none.
+
+    References
+    ----------
+    Schölkopf, Burges and Vapnik (1996). Incorporating invariances in support vector learning
+    machines. ICANN.
+
+    Examples
+    --------
+    >>> from simsvc import SimilaritySVC
+    >>> model = VirtualSVC(SimilaritySVC("euclidean"), np.negative)
+    >>> model = model.fit([[1.0], [2.0], [6.0], [7.0]], ["near", "near", "far", "far"])
+    >>> model.predict([[-6.5]]).tolist()
+    ['far']
+    >>> model.explain([[-7.0]], top=1)["training_object"].tolist()
+    [3]
     """
 
     model_ = _forwarded("model_")
@@ -76,10 +94,29 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.transforms = transforms
         self.rounds = rounds
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: NewInput,
+        y: Labels,
+        sample_weight: "Labels | None" = None,
+        groups: "Labels | None" = None,
+    ) -> Self:
         """Train on objects for all rounds, or on a precomputed matrix for the first time.
 
-        ``groups`` go to the folds of a search.
+        Parameters
+        ----------
+        X : objects or matrix-like
+            The training objects, or their proximities to one another.
+        y : array-like, Series or dict
+            Their labels. A Series or a dict is matched by ID.
+        sample_weight : array-like, Series or dict, optional
+            Factors on C, which the copies inherit.
+        groups : array-like, Series or dict, optional
+            Objects of one group stay together in the folds of a search.
+
+        Returns
+        -------
+        self
         """
         transforms = self._check(X)
         if groups is not None and not has_fit_parameter(self.estimator, "groups"):
@@ -88,6 +125,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         training = read_training_set(inner.get_params(deep=False), X, y, sample_weight)
         inner.fit(training, None, **({} if groups is None else {"groups": groups}))
         training = with_used_channels(training, inner.model_)
+        self._names = training.proximities.ids or range(len(training))
         lineage = Lineage.first(inner.model_, len(training))
         for _ in range(self.rounds if transforms else 0):
             training, inner.model_, lineage = next_round(
@@ -95,7 +133,9 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         return self._adopt(inner, training, lineage)
 
-    def fit_copies(self, X: Any, parents: Any, transforms: Any = None) -> Self:
+    def fit_copies(
+        self, X: MatrixLike, parents: Labels, transforms: "Labels | None" = None
+    ) -> Self:
         """Train a further round on proximities that were computed elsewhere.
 
         Parameters
@@ -107,6 +147,10 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             The parent of each copy, named as in ``to_transform_``.
         transforms : dict, Series or list, optional
             A name for the transform of each copy, to be kept in ``transforms_``.
+
+        Returns
+        -------
+        self
         """
         originals = self._waiting()
         inner, matrix = copy.copy(self.estimator_), as_matrix(X)
@@ -148,27 +192,129 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             originals.needed if originals.ids is None else np.array(originals.ids)[originals.needed]
         )
 
-    def predict(self, X: Any, **given: Any) -> np.ndarray:
-        """Classify new objects, or precomputed rows with the columns in ``required_objects_``."""
+    def predict(self, X: NewInput, **given: Any) -> np.ndarray:
+        """Classify new objects.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or precomputed rows with the columns in ``required_objects_``.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_objects,)
+        """
         return self._fitted().predict(X, **given)
 
-    def decision_function(self, X: Any, **given: Any) -> np.ndarray:
-        """Score new objects, as the estimator does."""
+    def decision_function(self, X: NewInput, **given: Any) -> np.ndarray:
+        """Score new objects, as the estimator does.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or precomputed rows with the columns in ``required_objects_``.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_objects,) or (n_objects, n_classes)
+        """
         return self._fitted().decision_function(X, **given)
 
     @available_if(
         lambda self: hasattr(getattr(self, "estimator_", self.estimator), "predict_proba")
     )
-    def predict_proba(self, X: Any, **given: Any) -> np.ndarray:
-        """Class probabilities, with the calibration that the search found before any copying."""
+    def predict_proba(self, X: NewInput, **given: Any) -> np.ndarray:
+        """Class probabilities, with the calibration that the search found before any copying.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or precomputed rows with the columns in ``required_objects_``.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_objects, n_classes)
+        """
         return self._fitted().predict_proba(X, **given)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **given: Any) -> float:
-        """The share of objects that are classified correctly. Labels are matched by ID."""
+    def score(
+        self, X: NewInput, y: Labels, sample_weight: "Labels | None" = None, **given: Any
+    ) -> float:
+        """The share of objects that are classified correctly.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or precomputed rows with the columns in ``required_objects_``.
+        y, sample_weight : array-like, Series or dict
+            The true labels, and how much each counts. A Series or a dict is matched by ID.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
+
+        Returns
+        -------
+        float
+        """
         return self._fitted().score(X, y, sample_weight, **given)
 
-    def compress(self, n_prototypes: int, X: Any = None, **given: Any) -> Self:
-        """Return a model that compares a new object with only this many originals and copies."""
+    def typicality(self, X: NewInput, **given: Any) -> np.ndarray:
+        """How typical each new object is. An original and its copies are held out together.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or precomputed rows with the columns in ``required_objects_``.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_objects,)
+            In (0, 1], as from :meth:`SimilaritySVC.typicality`.
+        """
+        return self._fitted().typicality(X, **given)
+
+    def explain(self, X: NewInput, top: int = 5, **given: Any) -> "pd.DataFrame":
+        """Name the training objects behind each prediction. A copy goes by its original's name.
+
+        Parameters
+        ----------
+        X : objects or matrix-like
+            New objects, or precomputed rows with the columns in ``required_objects_``.
+        top : int, default=5
+            The most originals and copies to name for each new object.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
+
+        Returns
+        -------
+        DataFrame
+            As from :meth:`SimilaritySVC.explain`. The proximity is the one to the copy.
+        """
+        return self._fitted().explain(X, top, **given)
+
+    def compress(self, n_prototypes: int, X: "NewInput | None" = None, **given: Any) -> Self:
+        """Make a model that compares a new object with only a few originals and copies.
+
+        Parameters
+        ----------
+        n_prototypes : int
+            How many.
+        X : objects or matrix-like, optional
+            Where to imitate this model; by default on the objects of the last round.
+        **given
+            ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
+
+        Returns
+        -------
+        VirtualSVC
+        """
         inner = self._fitted().compress(n_prototypes, X, **given)
         small = copy.copy(self)
         small.estimator_, small._originals = inner, None
@@ -198,10 +344,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 "VirtualSVC wraps a SimilaritySVC or a SimilaritySVCCV, not "
                 f"{self.estimator!r:.60}. For copies of copies, set rounds."
             )
-        if not (isinstance(self.rounds, Integral) and self.rounds >= 1):
-            raise InputError(
-                Option("rounds"), f" must be a whole number from 1 up, not {self.rounds!r}."
-            )
+        whole_number("rounds", self.rounds)
         if is_precomputed(self.estimator.measure):
             if self.transforms is not None and named(self.transforms):
                 raise InputError(
@@ -220,6 +363,12 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _adopt(self, inner: Any, training: TrainingSet, lineage: Lineage) -> Self:
         if len(lineage.object_counts) > 1:
             check_ridge(inner.repair_report_, getattr(inner, "max_epsilon", None))
+            model = inner.model_
+            inner.model_ = replace(
+                model,
+                training=replace(model.training, groups=lineage.parents),
+                parents=tuple(self._names[i] for i in lineage.parents[model.required]),
+            )
         self.estimator_ = inner
         self.parents_, self.transforms_, self.object_counts_, self.support_counts_ = lineage
         waits = is_precomputed(inner.measure)

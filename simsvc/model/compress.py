@@ -11,6 +11,7 @@ from simsvc.model.member import Member
 from simsvc.model.model import Model
 from simsvc.model.prototypes import regress, select_columns
 from simsvc.model.records import Compression
+from simsvc.model.typicality import fit_typicality, unlabeled
 from simsvc.proximities.block import Block, chunks
 from simsvc.proximities.cleaning import Channel
 from simsvc.proximities.references import References
@@ -92,7 +93,14 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
     ours, theirs = (model.labels(model.combine(d)) for d in (fit.left_out, targets))
     error = float(np.sqrt(np.square(fit.left_out - targets).mean() / (targets.var(0).mean() or 1)))
     record = Compression(before, count, n, float(np.mean(ours == theirs)), error)
-    return replace(model.with_members(members, columns), compression=record)
+    small = replace(model.with_members(members, columns), compression=record)
+    if small.training is not None or small.codes is None:
+        return small
+    # Without the training set, these rows stand for known objects of the classes they are given.
+    scores, view = model.combine(targets), small.leading_view
+    codes = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+    known = unlabeled(view, channels, blocks, codes, small.codes)
+    return replace(small, stored_typicality=fit_typicality(view, channels, known))
 
 
 def _gather(model: Model, rows: NewRows, chosen: np.ndarray) -> dict[int, Block]:

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from similarities.matrix import Ids, numbered, some
-from simsvc.errors import warn
+from simsvc.errors import InputError, warn
 from simsvc.kernels.report import RepairReport
+from simsvc.kernels.views import View
 from simsvc.model.calibration import Calibration
 from simsvc.model.member import Member
 from simsvc.model.recipe import Recipe
 from simsvc.model.records import Compression, Dual
+from simsvc.model.sample import Sample, known_objects
 from simsvc.model.training_set import TrainingSet
+from simsvc.model.typicality import Typicality, fit_typicality
 from simsvc.proximities.block import Block, chunks
 from simsvc.proximities.cleaning import Channel
 from simsvc.proximities.hits import has_hits
@@ -36,7 +39,11 @@ class Model:
     calibration : gives probabilities, and then also settles the class
     support, report, dual, compression : for the user; prediction reads none of them
     recipes : with their units and widths frozen, the heaviest vote first; not stored in a file
-    training : what it was trained on; neither stored nor pickled
+    training, sample : what it was trained on, and the part of a measure's values that typicality
+        needs; neither stored nor pickled
+    codes : the class of each required object; a file of version 1 has none
+    parents : if there are copies among them, the ID or position of each one's original
+    stored_typicality : stands in for the training set in a model that no longer has it
     """
 
     scheme: Scheme
@@ -52,15 +59,48 @@ class Model:
     compression: Compression | None = None
     recipes: tuple[Recipe, ...] = ()
     training: TrainingSet | None = None
+    sample: Sample | None = None
+    codes: np.ndarray | None = None
+    parents: tuple[str | int, ...] | None = None
+    stored_typicality: Typicality | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"training": None}
+        dropped = {"training": None, "sample": None, "stored_typicality": self.typicality}
+        return vars(self) | dropped
+
+    @property
+    def leading_view(self) -> View:
+        """The view of the recipe with the most votes, or else of the first member."""
+        views = [member.view for member in self.members]
+        return next((r.family.view for r in self.recipes if r.family.view in views), views[0])
+
+    @cached_property
+    def typicality(self) -> Typicality | None:
+        """Fitted on first use, so that training does not wait for it."""
+        if self.training is None:
+            return self.stored_typicality
+        channels = {k: self.channels[k] for k in self.leading_view.channels}
+        known = known_objects(self.training, self.required, channels, self.sample)
+        return fit_typicality(self.leading_view, channels, known)
+
+    def p_values(self, rows: NewRows) -> np.ndarray:
+        """How typical each row is of the training objects."""
+        if (typicality := self.typicality) is None:
+            raise InputError(
+                "This model was saved by the first release, which kept no held-out objects to "
+                "compare new ones with. Train it again."
+            )
+        parts = self.cleaned(rows, guesses=False)
+        return np.concatenate([typicality.p_values(part, self.channels) for part in parts])
 
     def read(self, X: Any, request: Request) -> NewRows:
         return self.source.read(X, self.channels, request)
 
-    def cleaned(self, rows: NewRows) -> Iterator[dict[int, Block]]:
-        """The proximities to the required objects, cleaned, in chunks."""
+    def cleaned(self, rows: NewRows, guesses: bool = True) -> Iterator[dict[int, Block]]:
+        """The proximities to the required objects, cleaned, in chunks.
+
+        ``guesses`` warns of rows whose class can only be guessed.
+        """
         row_ids = rows.ids or numbered(len(rows))
         column_ids = self.ids or tuple(map(str, self.required))
         width = (
@@ -72,7 +112,7 @@ class Model:
         for part in chunks(len(rows), max(width, self.scheme.n_problems)):
             raw = rows.chunk(part)
             blocks = {k: self.channels[k].replay(raw[k], row_ids[part], column_ids) for k in raw}
-            if all(channel.far is not None for channel in self.channels.values()):
+            if guesses and all(channel.far is not None for channel in self.channels.values()):
                 hit = np.any(
                     [has_hits(blocks[k].forward, self.channels[k].far) for k in raw], axis=0
                 )
@@ -98,6 +138,13 @@ class Model:
             return self.scheme.scores(decisions)
         return self.scheme.logits(self.calibration.slope * decisions)
 
+    def margins(self, decisions: np.ndarray, first: int, second: int) -> np.ndarray:
+        """The decisions for one class against another."""
+        if len(self.scheme.classes) == 2:
+            return self.combine(decisions) * (1 if first else -1)
+        problems, factors = self.scheme.contrast(first, second)
+        return decisions[:, problems] @ factors
+
     def scores(self, rows: NewRows) -> np.ndarray:
         return np.concatenate([self.combine(self.decide(part)) for part in self.cleaned(rows)])
 
@@ -120,4 +167,8 @@ class Model:
             source=self.source.keep(columns, used),
             channels={k: self.channels[k].keep(columns) for k in used},
             members=tuple(members),
+            codes=None if self.codes is None else self.codes[columns],
+            parents=self.parents and tuple(self.parents[i] for i in columns),
+            sample=None,
+            stored_typicality=None,
         )

@@ -16,6 +16,7 @@ from simsvc.model.member import Member
 from simsvc.model.model import Model
 from simsvc.model.recipe import Recipe, Solved, grouped, solve
 from simsvc.model.records import Dual
+from simsvc.model.sample import measured
 from simsvc.model.training_set import TrainingSet
 from simsvc.schemes.machines import Machines
 
@@ -64,6 +65,7 @@ def train(
         None if calibration else _dual(first, support if leader.loss != "least_squares" else None),
         recipes=tuple(sorted(frozen, key=lambda recipe: -recipe.vote)),
         training=replace(training, proximities=proximities.without_measured()),
+        codes=training.codes[proximities.columns],
     )
     needed = np.zeros(len(model.required), dtype=bool)
     for member in members:
@@ -71,7 +73,9 @@ def train(
     if not needed.any() or any(model.channels[k].reads_all for k in used):
         needed[:] = True
     columns = np.flatnonzero(needed)
-    return model.with_members([member.narrowed(columns) for member in members], columns)
+    model = model.with_members([member.narrowed(columns) for member in members], columns)
+    leading = {k: model.channels[k] for k in model.leading_view.channels}
+    return replace(model, sample=measured(training, model.required, leading))
 
 
 def fold(solved: Solved, votes: Sequence[float]) -> Member:

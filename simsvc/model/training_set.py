@@ -20,6 +20,8 @@ class TrainingSet:
     scheme: Scheme
     weights: np.ndarray | None
     solving: Solving
+    # Objects with one number are related, as copies are, and are held out together for typicality.
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.proximities)
@@ -42,4 +44,4 @@ class TrainingSet:
         present, codes = np.unique(part.codes, return_inverse=True)
         weights = None if self.weights is None else self.weights[rows]
         scheme, part = replace(self.scheme, classes=present), replace(part, codes=codes)
-        return replace(self, proximities=part, scheme=scheme, weights=weights), columns
+        return replace(self, proximities=part, scheme=scheme, weights=weights, groups=None), columns

@@ -29,7 +29,10 @@ STATE = {
 }
 # Set by the command: how the training file was read.
 INPUT_FORMAT = "input_format_"
-MODEL = "scheme required ids channels members support report calibration dual compression"
+MODEL = (
+    "scheme required ids channels members support report calibration dual compression codes "
+    "parents typicality"
+)
 
 Trace = Callable[[np.ndarray], Origins]
 
@@ -140,6 +143,7 @@ def _read_trained(
     data = stored["model"]
     with reading():
         fields = {name: decode(data[name], archive) for name in MODEL.split() if name in data}
+        fields["stored_typicality"] = fields.pop("typicality", None)
         shapes = {(m.n_problems, *m.intercept.shape) for m in fields["members"]}
         if shapes != {(fields["scheme"].n_problems,) * 2}:
             raise Damaged("the weights do not fit the classes")

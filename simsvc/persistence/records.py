@@ -15,6 +15,7 @@ from simsvc.kernels.views import View
 from simsvc.model.calibration import Calibration
 from simsvc.model.member import Member
 from simsvc.model.records import Compression, Dual
+from simsvc.model.typicality import Typicality
 from simsvc.persistence.archive import Unavailable
 from simsvc.proximities.cleaning import Channel
 from simsvc.proximities.guard import Guard
@@ -70,6 +71,7 @@ RECORDS = {
     "guard": Record(Guard, "low median high diagonal edges profile filler"),
     "repair": Record(Replay, "action psd means left right epsilon eigenvalues low_rank"),
     "calibration": Record(Calibration, "slope floor offsets"),
+    "typicality": Record(Typicality, "view columns origin scale weights slope held_out"),
     "variant": Record(Variant, "source parameters"),
     "compression": Record(Compression, "n_before n_prototypes n_objects agreement relative_error"),
     "cell": Record(Cell, "row column forward reverse"),

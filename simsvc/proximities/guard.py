@@ -40,8 +40,11 @@ class Guard:
             _edges(block), self.edges, rtol=1e-5, atol=self._slack, equal_nan=True
         )
 
-    def check(self, block: np.ndarray, kind: str, *, by_position: bool) -> None:
-        """Refuse what is plainly wrong. Columns found by ID need no check of their layout."""
+    def check(self, block: np.ndarray, kind: str, by_position: bool, strangers: bool) -> None:
+        """Refuse what is plainly wrong. Columns found by ID need no check of their layout.
+
+        If ``strangers`` are expected, rows may be as far from the training objects as they like.
+        """
         rows = block[:: max(len(block) // 200, 1)]
         sample = rows[np.isfinite(rows)]
         if not sample.size:
@@ -52,7 +55,8 @@ class Guard:
                 f"rows hold that padding too. Mirror the matrix before you slice it. ",
                 *OVERRIDE,
             )
-        if self._off_scale(rows, sample, kind):
+        farther = (np.median(sample) > self.median) == (kind == DISSIMILARITY)
+        if not (strangers and farther) and self._off_scale(rows, sample, kind):
             raise InputError(
                 f"These rows are on another scale than the training matrix: they run from "
                 f"{sample.min():.3g} to {sample.max():.3g}, and it ran from {self.low:.3g} to "

@@ -1,15 +1,20 @@
 """Labels and weights: matching them to the objects, and numbering the classes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import Any
+from numbers import Number
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
 from similarities.matrix import Ids, axis_ids, numbered, positions, some
 from similarities.objects import object_array
 from simsvc.errors import InputError, Wording, warn
+
+# One value for each object: by position, or by ID in a Series or a dict.
+Labels: TypeAlias = ArrayLike | Sequence[Any] | Mapping[Any, Any]
 
 
 def align(values: Any, ids: Ids | None, what: str = "labels") -> Any:
@@ -82,6 +87,17 @@ def read_labels(y: Any, n: int, ids: Ids | None) -> np.ndarray:
             "classifier needs classes. If these are class names, pass them as text."
         )
     return labels
+
+
+def check_comparable(labels: np.ndarray, classes: np.ndarray) -> None:
+    """Refuse true labels that are numbers where the classes are text, or the other way round."""
+    for text, numbers in ((labels, classes), (classes, labels)):
+        if all(isinstance(v, str) for v in text) and all(isinstance(v, Number) for v in numbers):
+            first = labels[:1].tolist()[0], classes[:1].tolist()[0]
+            raise InputError(
+                "Mix of label input types (string and number): a label is {!r}, but a class is "
+                "{!r}, so none could match. Give the labels as in training.".format(*first)
+            )
 
 
 def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -64,7 +64,7 @@ class Layout:
 
     def read(self, X: Any, channels: Mapping[int, Channel], request: Request) -> "GivenRows":
         """Check a block of new objects × training objects, without copying it."""
-        reverse, self_similarity, check, _, owner, _ = request
+        reverse, self_similarity, check, _, owner, _, strangers = request
         if getattr(X, "ndim", None) == 1 or (isinstance(X, list) and X and np.isscalar(X[0])):
             raise InputError(
                 "Expected rows of new objects × training objects, but got one vector. Reshape "
@@ -101,10 +101,10 @@ class Layout:
                 # Old and new objects together: the square holds both directions and the diagonal.
                 blocks[k] = restore_training_rows(forward[k], channel)
                 if guard and check:
-                    guard.check(blocks[k].forward, channel.kind, by_position=False)
+                    guard.check(blocks[k].forward, channel.kind, False, strangers)
                 continue
             if guard and check:
-                guard.check(forward[k], channel.kind, by_position=by_position)
+                guard.check(forward[k], channel.kind, by_position, strangers)
             if channel.directed and backward is None and not far:
                 warn(
                     "The training matrix differed between the two directions, but these rows give "

@@ -59,7 +59,7 @@ class References:
 
     def read(self, X: Any, channels: Mapping[int, Channel], request: Request) -> "MeasuredRows":
         """Check new objects. Their proximities are computed later."""
-        reverse, self_similarity, _, n_jobs, owner, cache = request
+        reverse, self_similarity, _, n_jobs, owner, cache, _ = request
         if reverse is not None or self_similarity is not None:
             raise InputError(
                 Option("reverse"),

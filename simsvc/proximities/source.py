@@ -29,6 +29,8 @@ class Request(NamedTuple):
     n_jobs: int | None = -1
     owner: str = "the model"
     cache: Any = None
+    # Whether rows that are far from all training objects are expected, and so no sign of a slip.
+    strangers: bool = False
 
 
 class NewRows(Protocol):

@@ -395,3 +395,13 @@ def test_files_of_version_1_open(name, tmp_path):
     found = outputs(model, list(map(wrap, new)) if wrap else new)
     for values, stored in zip(found, expected, strict=True):
         np.testing.assert_allclose(values, stored, rtol=1e-4, atol=1e-4)
+
+
+def test_a_file_of_version_1_explains_without_labels_and_has_no_typicality(tmp_path):
+    (tmp_path / "model").write_bytes(VERSION_1["clip.simsvc"])
+    new = next(iter(np.load(io.BytesIO(VERSION_1["clip.simsvc.npz"])).values()))
+    model = load(tmp_path / "model")
+    table = model.explain(new, top=1)
+    assert (table["predicted"] == model.predict(new)).all() and table["label"].isna().all()
+    with pytest.raises(ValueError, match="Train it again"):
+        model.typicality(new)

@@ -1,0 +1,123 @@
+"""The training objects behind a prediction."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from simsvc.kernels.conversions import GaussianSpace
+from simsvc.model.member import Member
+from simsvc.model.model import Model
+from simsvc.proximities.block import Block, chunks
+from simsvc.proximities.kind import SIMILARITY
+from simsvc.proximities.source import NewRows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# An object contributes nothing at this quantile of a row, which is nearly as far as any.
+BASELINE = 0.1
+
+Contrast = tuple[np.ndarray, np.ndarray]
+
+
+def explain(model: Model, rows: NewRows, top: int) -> "pd.DataFrame":
+    """A table of the ``top`` required objects that speak most for each row's class."""
+    import pandas as pd
+
+    parts, start = [], 0
+    for blocks in model.cleaned(rows):
+        decisions = model.decide(blocks)
+        for chosen, first, second in _contests(model, decisions):
+            piece = {k: block.take(chosen) for k, block in blocks.items()}
+            found = _leaders(model, piece, model.scheme.contrast(first, second), top)
+            place = chosen[found.pop("row")]
+            margins = model.margins(decisions[chosen], first, second)
+            found |= {"object": start + place, "decision": margins[chosen.searchsorted(place)]}
+            parts.append(found | {"first": place * 0 + first, "second": place * 0 + second})
+        start += len(decisions)
+    table = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
+    return _named(table.sort_values(["object", "rank"], ignore_index=True), model, rows)
+
+
+def _contests(model: Model, decisions: np.ndarray) -> Iterator[tuple[np.ndarray, int, int]]:
+    """Rows that share their predicted class and their runner-up, few enough to be held densely."""
+    scores = model.combine(decisions)
+    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    best = np.argsort(-scores, axis=1, kind="stable")[:, :2]
+    for pair in np.unique(best, axis=0):
+        alike = np.flatnonzero((best == pair).all(axis=1))
+        for part in chunks(len(alike), len(model.required)):
+            yield alike[part], int(pair[0]), int(pair[1])
+
+
+def _leaders(
+    model: Model, blocks: Mapping[int, Block], contrast: Contrast, top: int
+) -> dict[str, np.ndarray]:
+    """The largest positive contributions of each row, or else its largest one."""
+    rows = {view: view.apply(blocks, model.channels) for view in {m.view for m in model.members}}
+    total: Any = sum(_contributions(m, rows[m.view], contrast) for m in model.members)
+    count = min(top, total.shape[1])
+    columns = np.argpartition(-total, count - 1, axis=1)[:, :count]
+    order = np.argsort(-np.take_along_axis(total, columns, axis=1), axis=1, kind="stable")
+    columns = np.take_along_axis(columns, order, axis=1)
+    values = np.take_along_axis(total, columns, axis=1)
+    row, rank = np.nonzero((values > 0) | (np.arange(count) == 0))
+    view = model.leading_view
+    proximities = np.asarray(blocks[view.channels[int(np.argmax(view.shares))]].forward)
+    return {
+        "row": row,
+        "rank": rank + 1,
+        "column": columns[row, rank],
+        "proximity": proximities[row, columns[row, rank]].astype(float),
+        "contribution": np.maximum(values[row, rank], 0),
+    }
+
+
+def _contributions(member: Member, rows: Any, contrast: Contrast) -> np.ndarray:
+    """What the decision would lose if a required object were far away, as rows × objects."""
+    problems, factors = contrast
+    last = (member.weights if member.tail is None else member.tail)[:, problems]
+    weights = (last.toarray() if sparse.issparse(last) else last) @ factors
+    if member.tail is not None:
+        weights = member.weights @ weights
+    conversion, values = member.conversion, np.asarray(member.conversion(rows), dtype=float)
+    if isinstance(conversion, GaussianSpace):
+        # Its weights belong to whole rows, so take the decision's slope along each column.
+        pulls, sign = values * weights, 1 if conversion.kind == SIMILARITY else -1
+        values = sign * np.asarray(rows, dtype=float)
+        weights = sign * pulls @ conversion.anchors - pulls.sum(axis=1, keepdims=True) * values
+        weights *= 2 * conversion.gamma / conversion.scale**2
+    level = np.quantile(values, BASELINE, axis=1, method="lower", keepdims=True)
+    return (values - level) * weights
+
+
+def _named(table: "pd.DataFrame", model: Model, rows: NewRows) -> "pd.DataFrame":
+    """Put IDs and labels in place of positions. Where nothing contributes, nobody is named."""
+    import pandas as pd
+
+    classes, column, place = model.scheme.classes, table["column"], table["object"].to_numpy()
+    names = np.asarray(model.parents or model.ids or model.required, dtype=object)[column]
+    labels = np.full(len(table), None) if model.codes is None else classes[model.codes[column]]
+    named = table["contribution"] > 0
+
+    def blanked(values: Any) -> "pd.Series":
+        series = pd.Series(values).infer_objects()
+        return series if named.all() else series.astype(object).where(named, None)
+
+    return pd.DataFrame(
+        {
+            "object": np.asarray(rows.ids, dtype=object)[place] if rows.ids else place,
+            "predicted": classes[table["first"]],
+            "runner_up": classes[table["second"]],
+            "decision": table["decision"],
+            "rank": table["rank"],
+            "training_object": blanked(names),
+            "label": blanked(labels),
+            "proximity": table["proximity"].where(named),
+            "contribution": table["contribution"],
+            "remainder": table["decision"]
+            - table.groupby("object")["contribution"].transform("sum"),
+        }
+    )

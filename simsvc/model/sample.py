@@ -1,0 +1,70 @@
+"""The bounded sample of the training set on which typicality is fitted."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from simsvc.model.training_set import TrainingSet
+from simsvc.model.typicality import Known
+from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.source import NewRows
+
+MOST_ROWS, MOST_COLUMNS = 2000, 1000
+
+
+class Sample(NamedTuple):
+    """Some training objects (``rows``), and some ``columns`` among the required objects.
+
+    ``blocks`` are their raw values, if a measure gave them and need not be asked again.
+    """
+
+    rows: np.ndarray
+    columns: np.ndarray
+    blocks: dict[int, Block] | None = None
+
+
+def draw(training: TrainingSet, required: np.ndarray, channels: Mapping[int, Channel]) -> Sample:
+    """Rows at random, and columns from each class in turn. A hit list keeps all its columns."""
+    rows, columns = np.arange(len(training)), np.arange(len(required))
+    if training.weights is not None:
+        rows = rows[training.weights > 0]
+    if len(rows) > MOST_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+    if len(columns) > MOST_COLUMNS and all(c.far is None for c in channels.values()):
+        codes = training.codes[required]
+        order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
+        turn = columns - codes[order].searchsorted(codes[order])
+        columns = np.sort(order[np.argsort(turn, kind="stable")[:MOST_COLUMNS]])
+    return Sample(rows, columns)
+
+
+def measured(
+    training: TrainingSet, required: np.ndarray, channels: Mapping[int, Channel]
+) -> Sample | None:
+    """What to keep of the values of measures before training drops them."""
+    held = training.proximities
+    if held.objects is None or not held.blocks:
+        return None
+    rows, columns, _ = draw(training, required, channels)
+    among = np.flatnonzero(np.isin(held.columns, required[columns]))
+    return Sample(rows, columns, {k: held.own_rows(k).take(rows, among) for k in channels})
+
+
+def known_objects(
+    training: TrainingSet,
+    required: np.ndarray,
+    channels: Mapping[int, Channel],
+    sample: Sample | None,
+) -> Known:
+    """The sample, cleaned as new rows are, with its classes and groups."""
+    rows, columns, blocks = sample or draw(training, required, channels)
+    channels = {k: channel.keep(columns) for k, channel in channels.items()}
+    if blocks is None:
+        new: NewRows = training.proximities.as_new(rows, required[columns], channels)
+        blocks = new.chunk(slice(0, len(rows)))
+    groups = np.arange(len(training)) if training.groups is None else training.groups
+    codes, heads = training.codes, required[columns]
+    cleaned = {k: channel.replay(blocks[k]) for k, channel in channels.items()}
+    return Known(cleaned, columns, codes[rows], codes[heads], groups[rows], groups[heads])

@@ -1,0 +1,185 @@
+"""Typicality and explanations, for every kind of model."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from similarities import Gaussian
+from simsvc import SimilaritySVC, SimilaritySVCCV, VirtualSVC, load, save
+from simsvc.model import sample
+
+pytestmark = pytest.mark.filterwarnings("ignore:No hit among")
+
+CENTERS = 4 * np.eye(6)
+
+
+def draw(n, seed, classes=3):
+    y = np.arange(n) % classes
+    return CENTERS[y] + np.random.default_rng(seed).normal(size=(n, 6)), np.array(list("abc"))[y]
+
+
+X, Y = draw(120, 0)
+NEW, _ = draw(300, 1)
+STRANGE = CENTERS[4] + CENTERS[5] + np.random.default_rng(2).normal(size=(30, 6))
+
+
+def objects(points):
+    return points
+
+
+def distances(points):
+    return cdist(points, X)
+
+
+def stack(points):
+    return np.dstack([cdist(points, X), cdist(points, X, "cityblock")])
+
+
+def hits(points):
+    return sparse.csr_array(np.maximum(3.5 - cdist(points, X), 0))
+
+
+def nudge(point):
+    return point + 0.01
+
+
+LEAST_SQUARES = {"multiclass": "ovr", "loss": "least_squares"}
+QUICK = {"C": [1.0], "cv": 3}
+MODELS = {
+    "matrix": (SimilaritySVC(), distances),
+    "least squares": (SimilaritySVC(**LEAST_SQUARES), distances),
+    "against the rest": (SimilaritySVC(multiclass="ovr", conversion="local"), distances),
+    "squared sum": (SimilaritySVC(loss="squared_sum", conversion="centering"), distances),
+    "space": (SimilaritySVC(conversion="gaussian_space"), distances),
+    "measure": (SimilaritySVC(Gaussian()), objects),
+    "rows on demand": (SimilaritySVC(Gaussian(), cache_size=0.01), objects),
+    "landmarks": (SimilaritySVC("euclidean", landmarks=30), objects),
+    "given landmarks": (SimilaritySVC(landmarks=30), distances),
+    "copies": (VirtualSVC(SimilaritySVC("euclidean"), nudge), objects),
+    "stack": (SimilaritySVCCV(conversion=["laplacian"], **QUICK), stack),
+    "hits": (SimilaritySVC(conversion="capped", **LEAST_SQUARES), hits),
+    "sparse hits": (SimilaritySVC(repair="ridge", max_epsilon=99, cache_size=0.01), hits),
+}
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def fitted(request):
+    model, form = MODELS[request.param]
+    return model.fit(form(X), Y), form
+
+
+def assert_separates(model, form):
+    known, strange = model.typicality(form(NEW)), model.typicality(form(STRANGE))
+    assert known.min() > 0 and known.max() <= 1
+    assert np.mean(known < 0.05) < 0.13  # 120 objects fix the level to about ±0.025
+    assert np.mean(strange < 0.1) > 0.8
+
+
+def assert_adds_up(model, form):
+    table = model.explain(form(NEW[:20]), top=3)
+    by_object = table.groupby("object")
+    first = by_object.first()
+    assert first["predicted"].tolist() == model.predict(form(NEW[:20])).tolist()
+    assert (first["predicted"] != first["runner_up"]).all()
+    assert np.allclose(by_object["contribution"].sum() + first["remainder"], first["decision"])
+    named = table.dropna()
+    assert (Y[named["training_object"].astype(int)] == named["label"]).all()
+    return table
+
+
+def test_strangers_are_rejected_and_known_objects_kept(fitted):
+    assert_separates(*fitted)
+
+
+def test_explanations_name_objects_of_the_predicted_class(fitted):
+    table = assert_adds_up(*fitted).dropna()
+    assert np.mean(table["label"] == table["predicted"]) > 0.8
+
+
+def test_a_saved_or_pickled_model_answers_alike(fitted, tmp_path):
+    model, form = fitted
+    save(model, tmp_path / "model")
+    for again in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert (again.typicality(form(NEW)) == model.typicality(form(NEW))).all()
+        pd.testing.assert_frame_equal(again.explain(form(NEW[:5])), model.explain(form(NEW[:5])))
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_a_compressed_model_needs_only_its_prototypes(fitted, loaded):
+    model, form = fitted
+    model = pickle.loads(pickle.dumps(model)) if loaded else model
+    small = model.compress(12, form(X))
+    assert np.mean(small.typicality(form(NEW)) < 0.05) < 0.13
+    assert np.median(small.typicality(form(STRANGE))) < np.median(small.typicality(form(NEW)))
+    assert assert_adds_up(small, form)["training_object"].nunique() <= 12
+
+
+def test_typicality_is_uniform_for_known_objects_on_a_bounded_sample(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 300)
+    monkeypatch.setattr(sample, "MOST_COLUMNS", 40)
+    model = SimilaritySVC("euclidean").fit(*draw(400, 3))
+    assert model.model_.sample.blocks[0].forward.shape == (300, 40)
+    deciles = np.quantile(model.typicality(draw(1000, 4)[0]), [0.1, 0.5, 0.9])
+    assert deciles == pytest.approx([0.1, 0.5, 0.9], abs=0.07)
+
+
+def test_typicality_and_saving_compare_no_training_objects_again():
+    calls = []
+
+    def measure(a, b):
+        calls.append(1)
+        return abs(a - b).sum()
+
+    model = SimilaritySVC(measure, n_jobs=1).fit(X[:30], Y[:30])
+    calls.clear()
+    model.typicality(NEW[:1])
+    assert len(calls) == len(model.required_objects_)
+
+
+def test_a_far_row_is_an_answer_but_a_wrong_block_is_refused():
+    model = SimilaritySVC().fit(distances(X), Y)
+    assert model.typicality(distances(NEW[:9] + 500)) == pytest.approx(1 / 121)
+    with pytest.raises(ValueError, match="with one another"):
+        model.typicality(cdist(NEW[:120], NEW[:120]))
+    with pytest.raises(ValueError, match="another scale"):
+        model.typicality(distances(NEW) / 100)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("conversion", ["laplacian", "gaussian_space"])
+def test_a_contribution_is_what_the_decision_loses_as_its_object_moves_away(classes, conversion):
+    points, y = draw(60, 5, classes)
+    ids = [f"p{i}" for i in range(60)]
+    model = SimilaritySVC(conversion=conversion, multiclass="ovr")
+    model.fit(pd.DataFrame(cdist(points, points), ids, ids), y)
+    row = pd.DataFrame(cdist(NEW[:1], points), ["new"], ids)
+    why = model.explain(row, top=1).iloc[0]
+    assert (why["object"], why["proximity"]) == ("new", row[why["training_object"]].item())
+
+    def decision():
+        scores = model.decision_function(row)[0]
+        if classes == 2:
+            return abs(scores)
+        return np.subtract(*scores[model.classes_.searchsorted([why.predicted, why.runner_up])])
+
+    assert why["decision"] == pytest.approx(decision())
+    far = np.quantile(row[list(model.required_ids_)], 0.9, method="higher")
+    step = 1 if conversion == "laplacian" else 1e-5  # a Gaussian of rows is taken to first order
+    row[why["training_object"]] += step * (far - why["proximity"])
+    assert (why["decision"] - decision()) / step == pytest.approx(why["contribution"], rel=1e-3)
+
+
+def test_a_query_without_hits_names_nobody():
+    model = SimilaritySVC(conversion="capped").fit(hits(X), Y)
+    table = model.explain(hits(STRANGE[:1] + 50))
+    assert table["training_object"].tolist() == [None]
+    assert table["remainder"].item() == table["decision"].item()
+
+
+def test_top_must_count_something():
+    with pytest.raises(ValueError, match="top must be a whole number"):
+        SimilaritySVC().fit(distances(X), Y).explain(distances(NEW), top=0)
