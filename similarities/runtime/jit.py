@@ -97,6 +97,25 @@ class Compiled:
         return str(self.py_func.__qualname__)
 
 
+class Intrinsic:
+    """Like ``numba.extending.intrinsic``, but Numba is imported only when a caller is compiled."""
+
+    def __init__(self, definition: Callable[..., Any]) -> None:
+        self._definition = definition
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"{self._definition.__name__} exists only in compiled code.")
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        from numba import extending
+        from numba.core.registry import cpu_target
+
+        self._intrinsic = extending.intrinsic(self._definition)  # Numba holds it only weakly
+        cpu_target.typing_context.refresh()
+        return cpu_target.typing_context.resolve_value_type(self._intrinsic)
+
+
 @functools.cache
 def _announce_long_compilations() -> None:
     from numba.core import event

@@ -211,6 +211,6 @@ def _check(kernel: Kernel, codes: np.ndarray, Cs: np.ndarray, weights: np.ndarra
 def _seed(batch: Batch, start: sparse.csc_array, C: float) -> None:
     columns = np.repeat(np.arange(len(batch)), np.diff(batch.bounds))
     batch.betas[0] = start[batch.members, columns]
-    for span in map(batch.span, range(len(batch))):
-        box = C * batch.weights[span]
-        batch.betas[0, span] = make_feasible(batch.betas[0, span], batch.signs[span], box)
+    for p in range(len(batch)):
+        beta, (_, y, weights) = batch.betas[0, batch.span(p)], batch.problem(p)
+        beta[:] = make_feasible(beta, y, C * weights)

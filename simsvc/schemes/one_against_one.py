@@ -23,7 +23,7 @@ class OneAgainstOne(Scheme):
     def signs(self, codes: np.ndarray, used: np.ndarray) -> sparse.csc_array:
         k, kept = len(self.classes), codes[used]
         # A class is the second of its pair when the other class comes before it.
-        signs = np.where(np.arange(k - 1) < kept[:, None], 1.0, -1.0)
+        signs = np.where(np.arange(k - 1) < kept[:, None], np.int8(1), np.int8(-1))
         starts = np.concatenate([[0], np.cumsum(used)]) * (k - 1)
         entries = signs.ravel(), _pairs_of_classes(k)[kept].ravel(), starts
         return sparse.csr_array(entries, shape=(len(codes), self.n_problems)).tocsc()

@@ -19,12 +19,9 @@ class OneAgainstRest(Scheme):
 
     def signs(self, codes: np.ndarray, used: np.ndarray) -> sparse.csc_array:
         ((members, signs),) = self.targets(codes, used)
-        starts = np.arange(self.n_problems + 1) * len(members)
-        entries = (
-            signs.T.astype(float, order="C").ravel(),
-            np.tile(members, self.n_problems),
-            starts,
-        )
+        index = np.int32 if signs.size < 2**31 else np.int64
+        starts = np.arange(self.n_problems + 1, dtype=index) * len(members)
+        entries = signs.T.ravel(), np.tile(members.astype(index), self.n_problems), starts
         return sparse.csc_array(entries, shape=(len(codes), self.n_problems))
 
     def targets(self, codes: np.ndarray, used: np.ndarray) -> Iterator[Targets]:

@@ -3,12 +3,7 @@
 import platform
 from typing import Any
 
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-
-# Numba's annotations keep the first argument, which callers of an intrinsic do not pass.
-intrinsic: Any = extending.intrinsic
+from similarities.runtime.jit import Intrinsic
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -16,12 +11,15 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(array.data, [arguments[1]])
 
 
-@intrinsic
+@Intrinsic
 def peek(typing: Any, array: Any, index: Any) -> Any:
     """Read a word in a waiting loop. What its writer did before writing it is then visible."""
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if platform.machine() in ("x86_64", "AMD64"):  # leaves the core to its other thread
+        if platform.machine() in ("x86_64", "AMD64"):  # a courtesy to the core's other thread
             nothing = ir.FunctionType(ir.VoidType(), [])
             pause = cgutils.get_or_insert_function(builder.module, nothing, "llvm.x86.sse2.pause")
             builder.call(pause, [])
@@ -30,9 +28,10 @@ def peek(typing: Any, array: Any, index: Any) -> Any:
     return types.int64(array, types.intp), generate
 
 
-@intrinsic
+@Intrinsic
 def swap(typing: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
     """Write ``new`` if the word is ``old``, and return whether it was."""
+    from numba import types
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from threading import Thread
+from timeit import repeat
 
 import numpy as np
 
 from similarities.runtime.parallel import check_cancelled
-from simsvc.solvers import smo
-from simsvc.solvers.batch import Batch
+from simsvc.solvers import lockstep, smo
+from simsvc.solvers.batch import CONVERGED, N_ITER, Batch
 from simsvc.solvers.polish import polish
 from simsvc.solvers.problem import Solution, Stopping
 from simsvc.solvers.products import read_only
 
 # Kernel entries that one compiled call may visit before Python gets to see a Ctrl-C.
 _ENTRIES_PER_CALL = 2_000_000_000
+# Problems whose kernels have fewer entries in all are done before a thread has started.
+_ENTRIES_PER_THREAD = 1_000_000
 _LARGEST_POLISH = 2000
 
 
@@ -29,9 +33,11 @@ def _patience(sizes: np.ndarray) -> np.ndarray:
     return np.minimum(3000 + 30 * sizes, _ENTRIES_PER_CALL // (sizes + 1))
 
 
-def runs(batch: Batch, n_Cs: int, workers: int) -> list[range]:
+def runs(K: np.ndarray, batch: Batch, n_Cs: int, workers: int) -> list[range]:
     """Split the problems into runs that are short enough for Ctrl-C and for an even load."""
     sizes = np.diff(batch.bounds)
+    if lockstep.suits(K, sizes) or (sizes + 30.0) @ sizes * n_Cs < _ENTRIES_PER_THREAD:
+        return [range(len(batch))]
     cost = np.cumsum(_patience(sizes) * (sizes + 1.0) * n_Cs)
     count = max(cost[-1] / (4 * _ENTRIES_PER_CALL), 1 if workers == 1 else 5 * workers)
     cuts = np.flatnonzero(np.diff(np.ceil(cost / cost[-1] * np.ceil(count)))) + 1
@@ -44,37 +50,44 @@ def solve_run(
     """Solve the usual soft margin for a run of problems, as far as plain SMO gets them quickly."""
     bounds = batch.bounds[run.start : run.stop + 1]
     sizes = np.diff(bounds)
-    largest = int(sizes.max())
-    cap = stop.cap(largest)
-    room = smo.allocate(K, int(sizes.min()), largest)
-    with _second_thread(K, *room) if assisted and largest >= smo.SHARED else nullcontext():
-        smo.solve_paths(
-            K,
-            bounds,
-            batch.members,
-            batch.signs,
-            batch.weights,
-            Cs,
-            stop.tol,
-            np.minimum(_patience(sizes), cap),
-            cap,
-            np.empty(0),
-            False,
-            *room,
-            batch.betas,
-            batch.results[run.start : run.stop],
-        )
+    cap = stop.cap(int(sizes.max()))
+    given = bounds, batch.members, batch.signs, batch.weights, batch.betas
+    results, limits = batch.results[run.start : run.stop], np.minimum(_patience(sizes), cap)
+    problems = smo.Problems(*given, results, Cs, stop.tol, limits, cap)
+    _solve(K, problems, smo.allocate(K, int(sizes.min()), int(sizes.max())), assisted)
+
+
+def _solve(
+    K: np.ndarray, problems: smo.Problems, room: tuple[smo.Workspace, smo.Stores], assisted: bool
+) -> None:
+    sizes = problems.bounds[1:] - problems.bounds[:-1]
+    if lockstep.suits(K, sizes):
+        lockstep.solve_small(K, problems)
+    elif sizes.min() <= smo.SMALL:
+        smo.solve_small(K, problems, room[0])
+    if (largest := sizes.max()) > smo.SMALL:
+        with _second_thread(K, *room) if assisted and largest >= smo.SHARED else nullcontext():
+            smo.solve_large(K, problems, *room)
 
 
 @contextmanager
 def _second_thread(K: np.ndarray, work: smo.Workspace, stores: smo.Stores) -> Iterator[None]:
+    work.job[smo.MILLISECOND] = _turns_in_a_millisecond()
     thread = Thread(target=smo.assist, args=(K, work, stores), daemon=True)
     try:
         thread.start()
         yield
     finally:
-        work.job[smo.DISMISSED] = 1
+        work.job[smo.TURN] = smo.DISMISSED
     thread.join()
+
+
+@cache
+def _turns_in_a_millisecond() -> int:
+    """A turn of a waiting loop takes a hundred times as long on some processors as on others."""
+    job, turns = np.zeros(smo.TURN + 1, np.int64), 20_000
+    seconds = min(repeat(lambda: smo.wait(job, 0, turns), number=1, repeat=4))
+    return int(turns * 1e-3 / max(seconds, 1e-6)) + 1
 
 
 class DenseProblem:
@@ -82,6 +95,7 @@ class DenseProblem:
 
     def __init__(self, K: np.ndarray, members: np.ndarray, y: np.ndarray, stop: Stopping) -> None:
         self.K, self.members, self.y, self.stop = K, members, y, stop
+        self._signs, self._box = y.astype(np.int8), np.empty(len(K))
         self._room = smo.allocate(K, len(y), len(y))
 
     def scale(self) -> tuple[float, float]:
@@ -118,21 +132,8 @@ class DenseProblem:
     def _burst(
         self, box: np.ndarray, beta: np.ndarray, g: np.ndarray, limit: int, gradient_known: bool
     ) -> tuple[int, bool]:
-        results = np.zeros((1, 1, 4))
-        smo.solve_paths(
-            self.K,
-            np.array([0, len(beta)]),
-            self.members,
-            self.y,
-            box,
-            np.ones(1),
-            self.stop.tol,
-            np.array([limit]),
-            limit,
-            g,
-            gradient_known,
-            *self._room,
-            beta.reshape(1, -1),
-            results,
-        )
-        return int(results[0, 0, 2]), bool(results[0, 0, 3])
+        results, self._box[self.members] = np.zeros((1, 1, 4)), box
+        given = np.array([0, len(beta)]), self.members, self._signs, self._box, beta[None], results
+        rule = np.ones(1), self.stop.tol, np.array([limit]), limit
+        _solve(self.K, smo.Problems(*given, *rule, g, gradient_known), self._room, False)
+        return int(results[0, 0, N_ITER]), bool(results[0, 0, CONVERGED])

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import brentq
 
-from simsvc.solvers import smo
-from simsvc.solvers.problem import Overlap, Problem, Solution, make_feasible
+from simsvc.solvers.problem import Overlap, Problem, Solution, make_feasible, rescale
 
 
 class Path:
@@ -37,10 +36,8 @@ class Path:
             self.width = width
             return self.last
         else:
-            beta, gradient = self.last.beta.copy(), self.last.gradient.copy()
-            smo.rescale(
-                self.problem.y, self.width * self.weights, self.weights, width, beta, gradient
-            )
+            boxes = self.width * self.weights, width * self.weights
+            beta, gradient = rescale(self.problem.y, *boxes, self.last.beta, self.last.gradient)
         self.last, self.width = self.problem.solve(width * self.weights, beta, gradient), width
         self.n_iter += self.last.n_iter
         return self.last

@@ -1,6 +1,6 @@
 """Proximal steps on the dual of a linear machine, each found by Newton's method in the primal.
 
-A proximal step maximises the dual less Σ (β − β₀)² · band / (2 box). Its solution is
+A proximal step maximizes the dual less Σ (β − β₀)² · band / (2 box). Its solution is
 β = clip(β₀ + box · (y − Fw − b) / band), at the (w, b) where w = Fᵀβ and Σβ = 0. Those r + 1
 equations are piecewise linear, so Newton's method needs few steps, however many objects there are.
 """

@@ -12,7 +12,7 @@ def polish(K: np.ndarray, y: np.ndarray, box: np.ndarray, beta: np.ndarray, g: n
     """
     rounding = np.finfo(K.dtype).eps * np.abs(K.diagonal()).max()
     K = K.astype(np.float64)
-    # Steps sum to zero, so they see only the centred kernel; the constant makes it regular again.
+    # Steps sum to zero, so they see only the centered kernel; the constant makes it regular again.
     K -= K.mean(axis=0)
     K -= K.mean(axis=1, keepdims=True)
     K += np.abs(K.diagonal()).mean() / len(K)

@@ -1,6 +1,6 @@
 """The two-class dual problem, in the signed variables that all solvers use.
 
-With β = α∘y the dual reads: maximise yᵀβ − ½βᵀKβ subject to Σβ = 0 and 0 ≤ y∘β ≤ box.
+With β = α∘y the dual reads: maximize yᵀβ − ½βᵀKβ subject to Σβ = 0 and 0 ≤ y∘β ≤ box.
 Its gradient is g = y − Kβ.
 """
 
@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-
-from simsvc.solvers import smo
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,8 @@ class Solution:
         converged: bool,
     ) -> "Solution":
         """Derive the intercept and the objective."""
-        intercept, objective = smo.summarize(y, box, beta, gradient)
-        return cls(beta, gradient, intercept, objective, n_iter, converged)
+        intercept, objective = summarize(y, box, beta, gradient)
+        return cls(beta, gradient, float(intercept), float(objective), n_iter, converged)
 
 
 class Problem(Protocol):
@@ -78,6 +76,40 @@ def movable(y: np.ndarray, box: np.ndarray, beta: np.ndarray) -> tuple[np.ndarra
     """Which β can rise, and which can fall."""
     corner = y * box
     return beta < np.maximum(corner, 0), beta > np.minimum(corner, 0)
+
+
+def summarize(
+    y: np.ndarray, box: np.ndarray, beta: np.ndarray, g: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The intercept and the dual objective of each problem along the last axis."""
+    rises, falls = movable(y, box, beta)
+    free = (rises & falls).sum(axis=-1)
+    intercept = _total(np.where(rises & falls, g, 0.0)) / np.maximum(free, 1)
+    if not free.all():
+        top = g.max(axis=-1, initial=-np.inf, where=rises)
+        bottom = g.min(axis=-1, initial=np.inf, where=falls)
+        top = np.where(top > -np.inf, top, np.where(bottom < np.inf, bottom, 0.0))  # one class
+        middle = 0.5 * (top + np.where(bottom < np.inf, bottom, top))
+        intercept = np.where(free, intercept, middle)
+    return intercept, _total(0.5 * beta * (y + g))
+
+
+def rescale(
+    y: np.ndarray, box: np.ndarray, wanted: np.ndarray, beta: np.ndarray, g: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best multiple of β that fits in the `wanted` multiple of the box, and its gradient."""
+    total, norm = _total(y * beta)[..., None], _total(beta * (y - g))[..., None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = wanted[..., :1] / box[..., :1]
+        factor = np.where((ratio < 1) | (norm * ratio <= total), ratio, np.fmax(total / norm, 1.0))
+    stays_at_bound = (factor == ratio) & (y * beta == box)
+    alpha = np.where(stays_at_bound, wanted, np.minimum(y * beta * factor, wanted))
+    return y * alpha, y - factor * (y - g)
+
+
+def _total(terms: np.ndarray) -> np.ndarray:
+    """Sums along the last axis, in the order of a plain loop."""
+    return terms.cumsum(axis=-1)[..., -1:].sum(axis=-1)
 
 
 def make_feasible(beta: np.ndarray, y: np.ndarray, box: np.ndarray) -> np.ndarray:

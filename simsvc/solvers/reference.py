@@ -11,7 +11,7 @@ _MOST_OBJECTS = 5000
 
 
 def check_size(n: int) -> None:
-    """Refuse a pair whose programme would take gigabytes and many minutes."""
+    """Refuse a problem whose program would take gigabytes and many minutes."""
     if n > _MOST_OBJECTS:
         raise InputError(
             Option("solver", "cvxopt"),
@@ -24,16 +24,16 @@ def check_size(n: int) -> None:
 def solve_literally(
     K: np.ndarray, y: np.ndarray, weights: np.ndarray, C: float, loss: str, stop: Stopping
 ) -> Solution:
-    """Solve one pair by an interior-point method; `K` must be PSD once it is centred."""
+    """Solve one problem by an interior-point method; `K` must be PSD once it is centered."""
     n = len(y)
     if len(np.unique(y)) < 2:
         return Solution.at(y, weights, np.zeros(n), y.copy(), 0, True)
     precision = max(float(np.finfo(K.dtype).eps), 1e-12) * float(np.abs(K).max())
     K = K.astype(np.float64)
-    # Because yᵀα = 0, centring changes nothing, and a change of unit only rescales α and C.
-    centred = K - K.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    lowest = float(np.linalg.eigvalsh(centred)[0])
+    # Because yᵀα = 0, centering changes nothing, and a change of unit only rescales α and C.
+    centered = K - K.mean(axis=0)
+    centered -= centered.mean(axis=1, keepdims=True)
+    lowest = float(np.linalg.eigvalsh(centered)[0])
     if lowest < -n * precision:
         raise InputError(
             f"The kernel is indefinite (eigenvalue {lowest:.3g}), and cvxopt solves only convex "
@@ -41,23 +41,23 @@ def solve_literally(
             Option("solver", "smo"),
             ".",
         )
-    centred[np.diag_indices(n)] -= min(lowest, 0.0)
-    unit = min(1 / (float(centred.diagonal().max()) or 1.0), C * float(weights.max()))
-    D = unit * np.outer(y, y) * centred
+    centered[np.diag_indices(n)] -= min(lowest, 0.0)
+    unit = min(1 / (float(centered.diagonal().max()) or 1.0), C * float(weights.max()))
+    D = unit * np.outer(y, y) * centered
     identity, gain = np.eye(n), np.ones(n)
     if np.isinf(C):
         _require_separable(D, y, unit * precision, stop)
-        x, converged, n_iter = _programme(D, gain, -identity, np.zeros(n), y[None], [0], stop)
+        x, converged, n_iter = _program(D, gain, -identity, np.zeros(n), y[None], [0], stop)
         box = np.full(n, np.inf)
     elif loss == "hinge":
         box = C * weights
         G, h = np.vstack([-identity, identity]), np.r_[np.zeros(n), box / unit]
-        x, converged, n_iter = _programme(D, gain, G, h, y[None], [0], stop)
+        x, converged, n_iter = _program(D, gain, G, h, y[None], [0], stop)
     else:
         # Equations 16 to 18 in Λ' = (Λ, δ), with the Λ ≥ 0 of equation 13.
         P = np.block([[D, np.zeros((n, 1))], [np.zeros((1, n)), unit / C]])
         G = np.vstack([np.column_stack([identity, -weights]), -np.eye(n + 1)])
-        x, converged, n_iter = _programme(
+        x, converged, n_iter = _program(
             P, np.r_[gain, 0], G, np.zeros(2 * n + 1), np.r_[y, 0][None], [0], stop
         )
         delta = unit * x[n]
@@ -69,7 +69,7 @@ def solve_literally(
     return solution
 
 
-def _programme(
+def _program(
     P: np.ndarray,
     gain: np.ndarray,
     G: np.ndarray,
@@ -78,8 +78,17 @@ def _programme(
     b: list[int],
     stop: Stopping,
 ) -> tuple[np.ndarray, bool, int]:
-    """Maximise gainᵀx − ½xᵀPx subject to Gx ≤ h and Ax = b."""
-    from cvxopt import matrix, solvers, sparse
+    """Maximize gainᵀx − ½xᵀPx subject to Gx ≤ h and Ax = b."""
+    try:
+        from cvxopt import matrix, solvers, sparse
+    except ImportError:
+        raise InputError(
+            Option("solver", "cvxopt"),
+            " needs the package cvxopt, which pip leaves out on some platforms. Run "
+            "`conda install -c conda-forge cvxopt`, or use ",
+            Option("solver", "smo"),
+            ", which finds the same solution.",
+        ) from None
 
     options = {"show_progress": False, "abstol": 1e-13, "reltol": 1e-12, "feastol": 1e-9}
     options["maxiters"] = max(1, min(stop.cap(len(P)), 100))
@@ -89,7 +98,9 @@ def _programme(
         result = solvers.qp(*arguments, options=options)
     except (ValueError, ArithmeticError) as error:
         raise InputError(
-            f"cvxopt broke down on this kernel ({error}). Use solver='smo', or a smaller C."
+            f"cvxopt broke down on this kernel ({error}). Use ",
+            Option("solver", "smo"),
+            ", or a smaller C.",
         ) from error
     close = result["gap"] <= 1e-7 * max(abs(result["primal objective"]), 1e-5)
     feasible = max(result["primal infeasibility"], result["dual infeasibility"]) <= 1e-6
@@ -99,7 +110,7 @@ def _programme(
 def _require_separable(D: np.ndarray, y: np.ndarray, resolution: float, stop: Stopping) -> None:
     """Find the nearest points of the two convex hulls, a problem that always has a solution."""
     n = len(y)
-    x, _, _ = _programme(
+    x, _, _ = _program(
         D, np.zeros(n), -np.eye(n), np.zeros(n), np.array([y > 0, y < 0]), [1, 1], stop
     )
     if x @ D @ x <= 4 * resolution:

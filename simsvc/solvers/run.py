@@ -32,7 +32,6 @@ class Job:
     stop: Stopping
 
     def run(self, kernel: Kernel, workers: int) -> None:
-        used = self.batch.members
         if isinstance(kernel, Gram) or (
             isinstance(kernel, Features) and len(kernel) <= _SMALL_GRAM
         ):
@@ -45,7 +44,9 @@ class Job:
             self._each(partial(FeaturesProblem, F, workers), workers)
         elif isinstance(kernel, Rows):
             threads = min(workers, len(self.batch))
-            cache = RowCache(kernel, self.batch.parts, np.unique(used).astype(np.intp), threads)
+            used = np.zeros(len(kernel), bool)
+            used[self.batch.members] = True
+            cache = RowCache(kernel, self.batch.parts, np.flatnonzero(used), threads)
             self._each(partial(RowsProblem, cache, workers), workers)
         else:
             self._dense(dense.readable(kernel), workers)
@@ -63,7 +64,7 @@ class Job:
         batch = self.batch
         plain = self.Cs[np.isfinite(self.Cs)] if self.loss == "hinge" else self.Cs[:0]
         if len(plain):
-            runs = dense.runs(batch, len(plain), workers)
+            runs = dense.runs(K, batch, len(plain), workers)
             assisted = workers >= 2 * len(runs)
             solve = partial(dense.solve_run, K, batch, plain, self.stop, assisted)
             map_threads(solve, runs, workers)
@@ -81,22 +82,22 @@ class Job:
         """Solve problem p from the `first` value of C on."""
         batch, span = self.batch, self.batch.span(p)
         spent = int(batch.results[p, first, N_ITER])
-        problem = open_problem(batch.members[span], batch.signs[span], self.stop.after(spent))
+        members, y, weights = batch.problem(p)
+        problem = open_problem(members, y, self.stop.after(spent))
         start = batch.betas[first if spent else max(first - 1, 0), span]
-        path = Path(problem, batch.weights[span], start)
+        path = Path(problem, weights, start)
         with self._naming(p):
             for c in range(first, len(self.Cs)):
                 batch.record(p, c, path.solve(float(self.Cs[c]), self.loss))
                 problem.stop = self.stop
 
     def _literal(self, kernel: Kernel, p: int) -> None:
-        batch, span = self.batch, self.batch.span(p)
-        y, weights = batch.signs[span], batch.weights[span]
+        members, y, weights = self.batch.problem(p)
         check_size(len(y))
-        K = among(kernel, batch.members[span].astype(np.intp))
+        K = among(kernel, members.astype(np.intp))
         with self._naming(p):
             for c, C in enumerate(self.Cs):
-                batch.record(p, c, solve_literally(K, y, weights, C, self.loss, self.stop))
+                self.batch.record(p, c, solve_literally(K, y, weights, C, self.loss, self.stop))
 
     @contextmanager
     def _naming(self, p: int) -> Iterator[None]:

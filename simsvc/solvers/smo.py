@@ -1,8 +1,8 @@
-"""Sequential minimal optimisation, compiled. `problem` defines the variables.
+"""Sequential minimal optimization, compiled. `problem` defines the variables.
 
-From the inside out: `_iterate` is SMO on a small block; `_sweep` feeds it blocks of the worst
-violators; `_solve` sweeps all objects and the active ones in turn; `solve_paths` does so for many
-pairs and values of C.
+From the inside out: `_iterate` is SMO on a block, which is all that `solve_small` needs; `_sweep`
+feeds it blocks of the worst violators; `_solve` sweeps all objects and the active ones in turn;
+`solve_large` does so for many problems and values of C.
 
 Nothing here allocates: callers pass a workspace, which lets Numba drop reference counting from
 the loops. The functions share one file because Numba's cache does not follow calls across files.
@@ -15,29 +15,32 @@ import numpy as np
 from similarities.runtime.jit import REORDER, jit
 from simsvc.solvers.atomics import peek, swap
 
-_compiled = jit(_nrt=False, fastmath=REORDER, no_cfunc_wrapper=True)
-_inner = jit(_nrt=False, fastmath=REORDER, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+_BARE: Any = {"_nrt": False, "no_cfunc_wrapper": True}
+_compiled = jit(**_BARE, fastmath=False)
+_inner = jit(**_BARE, fastmath=REORDER, no_cpython_wrapper=True)
+# These round exactly as written, so that `lockstep` can give the same bits.
+_exact = jit(**_BARE, fastmath=False, no_cpython_wrapper=True)
 
-_SMALL = 1000  # a pair of up to this many objects is a single block
+SMALL = 1000  # a problem of up to this many objects is a single block
 SHARED = 2000  # from this many on, a second thread pays
-_STALL = 40_000  # turns of a waiting loop, about a millisecond
 _HUGE_PAGE = 1 << 21
 _BATCH = 64  # rows in one job
 _SEGMENTS = 8  # each gives a block two variables
 # Steps longer than the exact one still gain, and they zigzag less: the more so near the end.
-_OVERSHOOT, _LATE_OVERSHOOT = 1.35, 1.6
+OVERSHOOT, _LATE_OVERSHOOT = 1.35, 1.6
+OVERSHOOTS_FROM = 32  # objects
 _RISES, _FALLS = 1, 2
 
-# A floating-point argmax does not vectorise, but an integer max does. So the searches compare the
-# bits of their floats, with the position in the lowest ones. A gate is _OPEN for a variable that
-# may move and _SHUT for any other, and `min` applies it without a branch.
-_POSITION = (1 << 24) - 1
-_OPEN, _SHUT = (1 << 63) - 1, -(1 << 63)
+# A floating-point argmax does not vectorize, but an integer max does. So the searches compare the
+# bits of their floats, with the position in the lowest ones. A gate is OPEN for a variable that
+# may move and SHUT for any other, and `min` applies it without a branch.
+POSITION = (1 << 24) - 1
+OPEN, SHUT = (1 << 63) - 1, -(1 << 63)
 
 # Numba compiles a function anew for each Python literal that it is given, but not for these.
 _index: Any = np.int64
 # Three nested sets of objects.
-_PAIR, _ACTIVE, _BLOCK = _index(0), _index(1), _index(2)
+_ALL, _ACTIVE, _BLOCK = _index(0), _index(1), _index(2)
 # The state of a set; _CHANGE lists the moves that it hands up.
 _Y, _BOX, _BETA, _GRADIENT, _CHANGE = range(5)
 # Its indices: the objects in K, the places of their rows in a store, their places in the set above.
@@ -45,12 +48,35 @@ _OBJECTS, _SLOTS, _PARENT = range(3)
 # A job subtracts the moves _FIRST to _LAST of the set _LOWER from the gradient of the set _LEVEL,
 # after gathering the rows that are listed from _FRESH on.
 _LEVEL, _SIZE, _HALF, _LOWER, _FIRST, _LAST, _N_FRESH, _MIDDLE = range(8)
-_TURN, _STALLS, DISMISSED, _FRESH = 16, 24, 25, 32  # on separate cache lines
-_IDLE, _OFFERED, _TAKEN = range(3)
+# TURN has a cache line to itself. MILLISECOND holds the turns that `wait` takes in that time.
+TURN, _STALLS, MILLISECOND, _FRESH = 16, 24, 25, 32
+_IDLE, _OFFERED, _TAKEN, DISMISSED = map(_index, range(4))
+
+
+class Problems(NamedTuple):
+    """Problems to solve for every C in turn, laid out as in a `Batch`.
+
+    The first row of `betas` holds a feasible start. A solve that uses up `limits[p]` before
+    `max_iter` ends its problem's path, which the caller then continues by other means. A single
+    problem may leave its last gradient in `gradient`, and starts from it if `gradient_known`.
+    """
+
+    bounds: np.ndarray
+    members: np.ndarray
+    signs: np.ndarray
+    weights: np.ndarray
+    betas: np.ndarray
+    results: np.ndarray
+    Cs: np.ndarray
+    tol: float
+    limits: np.ndarray
+    max_iter: int
+    gradient: np.ndarray = np.empty(0)
+    gradient_known: bool = False
 
 
 class Workspace(NamedTuple):
-    """Room for one pair. The first axis of `state` and `indices` is the set."""
+    """Room for one problem. The first axis of `state` and `indices` is the set."""
 
     state: np.ndarray
     indices: np.ndarray
@@ -61,18 +87,18 @@ class Workspace(NamedTuple):
 
 
 class Stores(NamedTuple):
-    """Gathered kernel rows: of the pair, exactly, and of its active objects, in float32."""
+    """Gathered kernel rows: of the problem, exactly, and of its active objects, in float32."""
 
-    pair: np.ndarray
+    whole: np.ndarray
     active: np.ndarray
     no_kernel: np.ndarray
 
 
 def allocate(K: np.ndarray, smallest: int, size: int) -> tuple[Workspace, Stores]:
-    """Make room for pairs of `smallest` to `size` objects. Only rows that get used cost memory."""
-    gathers = smallest < len(K)  # a pair that covers all of K reads it in place
-    width = min(size, _SMALL) if smallest <= _SMALL else 2 * _SEGMENTS
-    everything, least = (size + 80) * size * (size > _SMALL), max(1 << 20, 80 * size)
+    """Make room for problems of `smallest` to `size` objects. Only used rows cost memory."""
+    gathers = smallest < len(K)  # a problem that covers all of K reads it in place
+    width = min(size, SMALL) if smallest <= SMALL else 2 * _SEGMENTS
+    everything, least = (size + 80) * size * (size > SMALL), max(1 << 20, 80 * size)
     no_kernel = np.empty((0, 0), np.float32)
     no_kernel.flags.writeable = False
     return Workspace(
@@ -89,7 +115,7 @@ def allocate(K: np.ndarray, smallest: int, size: int) -> tuple[Workspace, Stores
     )
 
 
-@_inner
+@_exact
 def _freedom(y: float, box: float, beta: float) -> int:
     """Whether β can rise, fall or both."""
     alpha = y * beta
@@ -98,7 +124,7 @@ def _freedom(y: float, box: float, beta: float) -> int:
     return _FALLS * (alpha < box) + _RISES * (alpha > 0)
 
 
-@_inner
+@_exact
 def _extremes(
     y: np.ndarray, box: np.ndarray, beta: np.ndarray, g: np.ndarray
 ) -> tuple[float, float]:
@@ -111,8 +137,8 @@ def _extremes(
     return top, bottom
 
 
-@_compiled
-def summarize(
+@_exact
+def _summarize(
     y: np.ndarray, box: np.ndarray, beta: np.ndarray, g: np.ndarray
 ) -> tuple[float, float]:
     """Return the intercept and the dual objective."""
@@ -130,25 +156,25 @@ def summarize(
     return (0.5 * (top + bottom) if bottom < np.inf else top), objective
 
 
-@_inner
+@_exact
 def _gates(y: float, box: float, beta: float) -> tuple[int, int]:
     freedom = _freedom(y, box, beta)
-    return _OPEN if freedom & _RISES else _SHUT, _OPEN if freedom & _FALLS else _SHUT
+    return OPEN if freedom & _RISES else SHUT, OPEN if freedom & _FALLS else SHUT
 
 
-@_inner
+@_exact
 def _bits(value: float) -> int:
     return np.float64(value).view(np.int64)  # type: ignore[return-value]
 
 
-@_inner
+@_exact
 def _rank(value: float, t: int) -> int:
     """An integer that sorts as `value` does. Keep values that compete near 0, for their bits."""
     bits = _bits(value)
-    return (bits ^ _OPEN if bits < 0 else bits) & ~_POSITION | t
+    return (bits ^ OPEN if bits < 0 else bits) & ~POSITION | t
 
 
-@_inner
+@_exact
 def _block_row(K: np.ndarray, work: Workspace, size: int, t: int) -> None:
     """Gather a row of the block on first use."""
     objects, present = work.indices[_BLOCK, _OBJECTS], work.indices[_BLOCK, _SLOTS]
@@ -159,7 +185,7 @@ def _block_row(K: np.ndarray, work: Workspace, size: int, t: int) -> None:
         present[t] = 1
 
 
-@_inner
+@_exact
 def _iterate(
     K: np.ndarray, size: int, work: Workspace, overshoot: float, tol: float, limit: int
 ) -> tuple[int, bool]:
@@ -182,11 +208,11 @@ def _iterate(
             bits = max(min(_bits(top - g[t]), falls[t]), 0)
             bend = max(_bits(own + diagonal[t] - 2.0 * a[t]), 0)
             # A float's bits are nearly its logarithm, so this stands in for slope / √curvature.
-            best = max(best, (bits - (bend >> 1)) & ~_POSITION | t)
+            best = max(best, (bits - (bend >> 1)) & ~POSITION | t)
             steepest = max(steepest, bits)
         if steepest < _bits(tol):
             break
-        j = best & _POSITION
+        j = best & POSITION
         if done >= limit or not (top > g[j] and falls[j] > 0):  # the latter after an overflow
             return done, False
 
@@ -204,13 +230,107 @@ def _iterate(
         done += 1
 
         _block_row(K, work, size, j)
-        b, best = work.block[j * size :], _SHUT
+        b, best = work.block[j * size :], SHUT
         for t in range(size):
             value = g[t] - step * (a[t] - b[t])
             g[t] = value
             best = max(best, min(_rank(value - top, t), rises[t]))
-        i = -1 if best == _SHUT else best & _POSITION
+        i = -1 if best == SHUT else best & POSITION
     return done, True
+
+
+@_exact
+def _rescale(state: np.ndarray, objects: np.ndarray, weights: np.ndarray, C: float) -> None:
+    """Change the box to C × weights, and move to the best multiple of β that fits in it."""
+    y, box, beta, g = state[_Y, : objects.size], state[_BOX], state[_BETA], state[_GRADIENT]
+    total, norm = 0.0, 0.0
+    for t in range(y.size):
+        total += y[t] * beta[t]
+        norm += beta[t] * (y[t] - g[t])
+    ratio = C * weights[objects[0]] / box[0] if y.size else 1.0
+    factor = ratio if ratio < 1 or norm * ratio <= total else max(total / norm, 1.0)
+    for t in range(y.size):
+        stays_at_bound = factor == ratio and y[t] * beta[t] == box[t]
+        box[t] = C * weights[objects[t]]
+        beta[t] = y[t] * (box[t] if stays_at_bound else min(y[t] * beta[t] * factor, box[t]))
+        g[t] = y[t] - factor * (y[t] - g[t])
+
+
+@_exact
+def _load(problems: Problems, p: int, C: float, work: Workspace, level: int) -> tuple[int, bool]:
+    """Make problem p the set, and list as moves the β that its gradient lacks.
+
+    Return their number, and whether the problem before had the same objects, and so the same rows.
+    """
+    first, last = problems.bounds[p], problems.bounds[p + 1]
+    state, objects = work.state[level], work.indices[level, _OBJECTS]
+    moved, changes = work.indices[_ACTIVE, _PARENT], work.state[_ACTIVE, _CHANGE]
+    members, signs, start = problems.members[first:], problems.signs[first:], problems.betas[0]
+    count, known = _index(0), problems.gradient_known
+    same = p > 0 and first - problems.bounds[p - 1] == last - first
+    for t in range(last - first):
+        same &= objects[t] == members[t]
+        objects[t], state[_Y, t], state[_BETA, t] = members[t], signs[t], start[first + t]
+        state[_BOX, t] = C * problems.weights[members[t]]
+        state[_GRADIENT, t] = problems.gradient[t] if known else signs[t]
+        if start[first + t] != 0 and not known:
+            moved[count], changes[count] = t, start[first + t]
+            count += 1
+    return count, same
+
+
+@_exact
+def _inside(state: np.ndarray, size: int) -> bool:
+    """Whether no α touches the box, so that a larger one changes nothing."""
+    inside = True
+    for t in range(size):
+        inside &= state[_Y, t] * state[_BETA, t] < state[_BOX, t]
+    return inside
+
+
+@_exact
+def _record(problems: Problems, p: int, c: int, state: np.ndarray, steps: int, met: bool) -> None:
+    betas = problems.betas[c, problems.bounds[p] : problems.bounds[p + 1]]
+    for t in range(betas.size):
+        betas[t] = state[_BETA, t]
+    for t in range(problems.gradient.size):
+        problems.gradient[t] = state[_GRADIENT, t]
+    result = problems.results[p, c]
+    result[0], result[1] = _summarize(
+        state[_Y, : betas.size], state[_BOX], state[_BETA], state[_GRADIENT]
+    )
+    result[2], result[3] = steps, met
+
+
+@_compiled
+def solve_small(K: np.ndarray, problems: Problems, work: Workspace) -> None:
+    """Solve the problems that fit in one block. This compiles much sooner than `solve_large`."""
+    state, objects = work.state[_BLOCK], work.indices[_BLOCK, _OBJECTS]
+    moved, changes = work.indices[_ACTIVE, _PARENT], work.state[_ACTIVE, _CHANGE]
+    Cs, g = problems.Cs, state[_GRADIENT]
+    for p in range(problems.limits.size):
+        size = problems.bounds[p + 1] - problems.bounds[p]
+        if size > SMALL:
+            continue
+        count, same = _load(problems, p, Cs[0], work, _BLOCK)
+        for t in range(0 if same else size):
+            work.indices[_BLOCK, _SLOTS, t] = 0
+            work.block[size * size + t] = K[objects[t], objects[t]]
+        for k in range(count):
+            _block_row(K, work, size, _index(moved[k]))
+            row = work.block[moved[k] * size :]
+            for t in range(size):
+                g[t] -= changes[k] * row[t]
+        overshoot, met = OVERSHOOT if size >= OVERSHOOTS_FROM else 1.0, np.bool_(False)
+        for c in range(Cs.size):
+            steps = _index(0)
+            if not (met and _inside(state, size)):
+                if c:
+                    _rescale(state, objects[:size], problems.weights, Cs[c])
+                steps, met = _iterate(K, size, work, overshoot, problems.tol, problems.limits[p])
+            _record(problems, p, c, state, steps, met)
+            if not met and steps < problems.max_iter:
+                break
 
 
 @_inner
@@ -258,10 +378,10 @@ def _rank_segments(work: Workspace, level: int, size: int, first: int, stop: int
     middle = np.int64(work.job[_MIDDLE]).view(np.float64)
     for start in range(first, stop, length):
         part, rises, falls = g[start : start + length], work.gates[0, start:], work.gates[1, start:]
-        up, down = _SHUT, _SHUT
+        up, down = SHUT, SHUT
         for t in range(part.size):
             rank = _rank(part[t] - middle, t)
-            up, down = max(up, min(rank, rises[t])), max(down, min(rank ^ ~_POSITION, falls[t]))
+            up, down = max(up, min(rank, rises[t])), max(down, min(rank ^ ~POSITION, falls[t]))
         work.ranks[start // length, 0], work.ranks[start // length, 1] = up, down
 
 
@@ -356,33 +476,40 @@ def _subtract_rows(
         job[_FIRST], job[_LAST], job[_N_FRESH] = first, first + moved.size, 0
         if size != len(in_place):
             job[_N_FRESH] = _reserve(moved, size, store, slots, job[_FRESH:])
-        offered = half < size and swap(job, _TURN, _IDLE, _OFFERED)
+        offered = half < size and swap(job, TURN, _IDLE, _OFFERED)
         _update(K, in_place, store, work, _index(0), half)
-        if offered and swap(job, _TURN, _OFFERED, _IDLE):
+        if offered and swap(job, TURN, _OFFERED, _IDLE):
             _update(K, in_place, store, work, half, size)
-        waited = 0
-        while offered and peek(job, _TURN) != _IDLE:
-            waited += 1
-        if waited > _STALL and not job[_N_FRESH]:  # fresh rows may wait for fresh memory
-            job[_STALLS] += 1
+        if offered and not wait(job, _TAKEN, job[MILLISECOND]):
+            job[_STALLS] += not job[_N_FRESH]  # fresh rows may wait for fresh memory
+            while peek(job, TURN) == _TAKEN:
+                pass
+
+
+@_compiled
+def wait(job: np.ndarray, state: int, turns: int) -> bool:
+    """Whether the job leaves this state within so many turns of a waiting loop."""
+    while turns > 0 and peek(job, TURN) == state:
+        turns -= 1
+    return turns > 0
 
 
 @_compiled
 def assist(K: np.ndarray, work: Workspace, stores: Stores) -> None:
-    """On a second thread, take the offers of `solve_paths` until dismissed.
+    """On a second thread, take the offers of `solve_large` until dismissed.
 
     It leaves sooner if no offers come, or if it has held up the solver, as on a busy machine.
     """
-    job, idle = work.job, 0
-    while idle < 50 * _STALL and job[_STALLS] < 2 and not peek(job, DISMISSED):
-        idle += 1
-        if peek(job, _TURN) == _OFFERED and swap(job, _TURN, _OFFERED, _TAKEN):
-            if job[_LEVEL] == _PAIR:
-                _update(K, K, stores.pair, work, job[_HALF], job[_SIZE])
+    job = work.job
+    while job[_STALLS] < 2 and wait(job, _IDLE, 50 * job[MILLISECOND]):
+        if swap(job, TURN, _OFFERED, _TAKEN):
+            if job[_LEVEL] == _ALL:
+                _update(K, K, stores.whole, work, job[_HALF], job[_SIZE])
             else:
                 _update(K, stores.no_kernel, stores.active, work, job[_HALF], job[_SIZE])
-            swap(job, _TURN, _TAKEN, _IDLE)
-            idle = 0
+            swap(job, TURN, _TAKEN, _IDLE)
+        elif peek(job, TURN) == DISMISSED:
+            return
 
 
 @_inner
@@ -392,13 +519,13 @@ def _choose(work: Workspace, level: int, size: int) -> tuple[int, float, float]:
     count, top, bottom = 0, -np.inf, np.inf
     for segment, start in enumerate(range(0, size, _segment_length(size))):
         up, down = work.ranks[segment, 0], work.ranks[segment, 1]
-        if up != _SHUT:
-            chosen[count], top = start + (up & _POSITION), max(top, g[start + (up & _POSITION)])
+        if up != SHUT:
+            chosen[count], top = start + (up & POSITION), max(top, g[start + (up & POSITION)])
             count += 1
-        if down != _SHUT:
-            chosen[count] = start + (down & _POSITION)
+        if down != SHUT:
+            chosen[count] = start + (down & POSITION)
             bottom = min(bottom, g[chosen[count]])
-            count += up == _SHUT or (up ^ down) & _POSITION != 0
+            count += up == SHUT or (up ^ down) & POSITION != 0
     return count, top, bottom
 
 
@@ -434,7 +561,7 @@ def _sweep(
             return done, top - bottom < tol
         tries = 0
         _descend(work, level, _BLOCK, count)
-        overshoot = _LATE_OVERSHOOT if level == _ACTIVE and done > size // 4 else _OVERSHOOT
+        overshoot = _LATE_OVERSHOOT if level == _ACTIVE and done > size // 4 else OVERSHOOT
         # A flatter block overshoots as a whole.
         for s in range(count):
             row = work.block[s * count :]
@@ -473,7 +600,7 @@ def _sweep(
 @_inner
 def _activate(work: Workspace, size: int) -> tuple[int, float]:
     """List the variables that are free or near to violating; return their number and the gap."""
-    state, active = work.state[_PAIR], work.indices[_ACTIVE, _PARENT]
+    state, active = work.state[_ALL], work.indices[_ACTIVE, _PARENT]
     y, box, beta, g = state[_Y, :size], state[_BOX], state[_BETA], state[_GRADIENT]
     top, bottom = _extremes(y, box, beta, g)
     count = 0
@@ -495,14 +622,14 @@ def _solve(
     burst = max(size // 6 if size == len(K) else size, 500)
     done, shrinks = _index(0), True
     while True:
-        steps, met = _sweep(K, K, stores.pair, work, _PAIR, size, tol, min(limit - done, burst))
+        steps, met = _sweep(K, K, stores.whole, work, _ALL, size, tol, min(limit - done, burst))
         done += steps
         if met or done >= limit or steps < burst:
             return done, met
         count, gap = _activate(work, size)
         if not shrinks or count > 0.8 * size or count * count > 1.3 * stores.active.size:
             continue
-        _descend(work, _PAIR, _ACTIVE, count)
+        _descend(work, _ALL, _ACTIVE, count)
         scale: Any = 0.0
         for t in work.indices[_ACTIVE, _OBJECTS, :count]:
             scale = max(scale, abs(K[t, t]), abs(K[work.indices[_ACTIVE, _OBJECTS, 0], t]))
@@ -521,8 +648,8 @@ def _solve(
             enough,
             min(limit - done, 30 * count),
         )[0]
-        count = _ascend(work, _PAIR, _ACTIVE, count)
-        _subtract_rows(K, K, stores.pair, work, _PAIR, size, _ACTIVE, count)
+        count = _ascend(work, _ALL, _ACTIVE, count)
+        _subtract_rows(K, K, stores.whole, work, _ALL, size, _ACTIVE, count)
         # Rows rounded to float32 misled the gradient by about 1e-7 of this; stop once that matters.
         distance = 0.0
         for s in range(count):
@@ -531,100 +658,24 @@ def _solve(
 
 
 @_compiled
-def rescale(
-    y: np.ndarray,
-    box: np.ndarray,
-    weights: np.ndarray,
-    C: float,
-    beta: np.ndarray,
-    g: np.ndarray,
-) -> None:
-    """Change the box to C × weights, and move to the best multiple of β that fits in it."""
-    total, norm = 0.0, 0.0
-    for t in range(y.size):
-        total += y[t] * beta[t]
-        norm += beta[t] * (y[t] - g[t])
-    ratio = C * weights[0] / box[0] if y.size else 1.0
-    factor = ratio if ratio < 1 or norm * ratio <= total else max(total / norm, 1.0)
-    for t in range(y.size):
-        stays_at_bound = factor == ratio and y[t] * beta[t] == box[t]
-        box[t] = C * weights[t]
-        beta[t] = y[t] * (box[t] if stays_at_bound else min(y[t] * beta[t] * factor, box[t]))
-        g[t] = y[t] - factor * (y[t] - g[t])
-
-
-@_compiled
-def solve_paths(
-    K: np.ndarray,
-    bounds: np.ndarray,
-    members: np.ndarray,
-    signs: np.ndarray,
-    weights: np.ndarray,
-    Cs: np.ndarray,
-    tol: float,
-    limits: np.ndarray,
-    max_iter: int,
-    gradient: np.ndarray,
-    gradient_known: bool,
-    work: Workspace,
-    stores: Stores,
-    betas: np.ndarray,
-    results: np.ndarray,
-) -> None:
-    """Solve many pairs, each for every C in turn.
-
-    Pair p owns the entries `bounds[p]:bounds[p + 1]` of `members`, `signs`, `weights` and of each
-    row of `betas`, whose first row holds a feasible start. `results[p, c]` receives the intercept,
-    the objective, the iterations and whether `tol` was met. A solve that uses up `limits[p]`
-    before `max_iter` ends its pair's path, which the caller then continues by other means.
-    A single pair leaves its last gradient in `gradient`, and starts from it if `gradient_known`.
-    """
-    for p in range(limits.size):
-        first, last = bounds[p], bounds[p + 1]
-        size = last - first
-        level = _BLOCK if size <= _SMALL else _PAIR
-        state, objects, weight = work.state[level], members[first:last], weights[first:last]
-        y, box, beta, g = state[_Y, :size], state[_BOX], state[_BETA], state[_GRADIENT]
-        moved, changes = work.indices[_ACTIVE, _PARENT], work.state[_ACTIVE, _CHANGE]
-        count = _index(0)
-        for t in range(size):
-            y[t], box[t], beta[t] = signs[first + t], Cs[0] * weight[t], betas[0, first + t]
-            g[t] = gradient[t] if gradient_known else y[t]
-            work.indices[level, _OBJECTS, t], work.indices[level, _SLOTS, t] = objects[t], 0
-            moved[count], changes[count] = t, beta[t]
-            count += beta[t] != 0 and not gradient_known
-        if level == _BLOCK:
-            for t in range(size):
-                work.block[size * size + t] = K[objects[t], objects[t]]
-            for k in range(count):
-                _block_row(K, work, size, _index(moved[k]))
-                row = work.block[moved[k] * size :]
-                for t in range(size):
-                    g[t] -= changes[k] * row[t]
-        else:
-            _forget(work.indices[_PAIR, _SLOTS], size)
-            _subtract_rows(K, K, stores.pair, work, level, size, _ACTIVE, count)
-
-        met = False
+def solve_large(K: np.ndarray, problems: Problems, work: Workspace, stores: Stores) -> None:
+    """Solve the problems that `solve_small` leaves out."""
+    state, objects, Cs = work.state[_ALL], work.indices[_ALL, _OBJECTS], problems.Cs
+    for p in range(problems.limits.size):
+        size = problems.bounds[p + 1] - problems.bounds[p]
+        if size <= SMALL:
+            continue
+        count, same = _load(problems, p, Cs[0], work, _ALL)
+        if not same:
+            _forget(work.indices[_ALL, _SLOTS], size)
+        _subtract_rows(K, K, stores.whole, work, _ALL, size, _ACTIVE, count)
+        met = np.bool_(False)
         for c in range(Cs.size):
-            settled = met  # if no α touches the box, a larger one changes nothing
-            for t in range(size):
-                settled &= y[t] * beta[t] < box[t]
-            if c and not settled:
-                rescale(y, box, weight, Cs[c], beta, g)
-            if settled:
-                steps = 0
-            elif level == _BLOCK:
-                steps, met = _iterate(
-                    K, size, work, _OVERSHOOT if size >= 32 else 1.0, tol, limits[p]
-                )
-            else:
-                steps, met = _solve(K, work, stores, size, tol, limits[p])
-            for t in range(size):
-                betas[c, first + t] = beta[t]
-            results[p, c, 0], results[p, c, 1] = summarize(y, box, beta, g)
-            results[p, c, 2], results[p, c, 3] = steps, met
-            if not met and steps < max_iter:
+            steps = _index(0)
+            if not (met and _inside(state, size)):
+                if c:
+                    _rescale(state, objects[:size], problems.weights, Cs[c])
+                steps, met = _solve(K, work, stores, size, problems.tol, problems.limits[p])
+            _record(problems, p, c, state, steps, met)
+            if not met and steps < problems.max_iter:
                 break
-        for t in range(min(size, gradient.size)):
-            gradient[t] = g[t]

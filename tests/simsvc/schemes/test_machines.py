@@ -1,4 +1,6 @@
 import pickle
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from sklearn.svm import SVC
 from simsvc.errors import InseparableError
 from simsvc.schemes.machines import train_machines
 from simsvc.schemes.one_against_one import OneAgainstOne
+
+needs_cvxopt = pytest.mark.skipif(not find_spec("cvxopt"), reason="cvxopt is not installed")
 
 
 def blobs(seed=0, n=90, classes=3, spread=1.0):
@@ -38,6 +42,7 @@ def test_the_objective_is_that_of_libsvm():
     assert train_machines(K, codes, [2])[0].objective[0] == pytest.approx(expected, rel=1e-4)
 
 
+@needs_cvxopt
 @pytest.mark.parametrize("loss", ["hinge", "squared_sum"])
 def test_smo_equals_cvxopt_where_C_matters(loss):
     K, codes = blobs(spread=0.5)
@@ -49,7 +54,7 @@ def test_smo_equals_cvxopt_where_C_matters(loss):
     np.testing.assert_allclose(ours, theirs, rtol=1e-6)
 
 
-@pytest.mark.parametrize("solver", ["smo", "cvxopt"])
+@pytest.mark.parametrize("solver", ["smo", pytest.param("cvxopt", marks=needs_cvxopt)])
 def test_overlap_under_a_hard_margin_names_the_pair(solver):
     x = np.array([-9, -8, 1, 3, 2, 4.0])
     with pytest.raises(InseparableError, match="'1' and '2' are inseparable") as caught:
@@ -111,3 +116,9 @@ def test_bad_arguments_are_named(change, message):
     K, codes = blobs()
     with pytest.raises(ValueError, match=message):
         train_machines(**{"kernel": K, "codes": codes, "Cs": [1], **change})
+
+
+def test_without_cvxopt_the_remedy_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cvxopt", None)
+    with pytest.raises(ValueError, match=r"conda install.*or use solver=.smo."):
+        train_machines(*blobs(), [1], solver="cvxopt")
