@@ -62,12 +62,12 @@ class SimilaritySVCCV(ProximityClassifier):
         criterion: str = "cv",
         combine: bool = True,
         symmetrize: Any = "auto",
-        normalize: bool = False,
+        normalize: Any = "auto",
         conversion: Any = "auto",
         gamma: Any = "auto",
         repair: Any = "auto",
         C: Any = "auto",
-        loss: Any = "hinge",
+        loss: Any = ("hinge", "least_squares"),
         landmarks: Any = None,
         tol: float = 1e-3,
         class_weight: Any = None,
@@ -114,12 +114,15 @@ class SimilaritySVCCV(ProximityClassifier):
             self.combine,
             groups,
         )
-        self.model_ = train(training, found.voters, found.calibration)
-        results = Results(found, self.model_, self.scoring)
-        self.cv_results_, self.best_index_ = results.table, results.best
-        self.best_params_ = results.table["params"][results.best]
-        self.best_score_ = float(results.table["mean_test_score"][results.best])
-        self.measure_weights_, self.summary_ = results.measure_weights, results.summary()
+        model = train(training, found.voters, found.calibration)
+        results = Results(found, training, model, self.scoring)
+        table, best = results.table(), results.best
+        self.model_, self.cv_results_, self.best_index_ = model, table, best
+        self.best_params_, self.best_score_ = (
+            table["params"][best],
+            float(table["mean_test_score"][best]),
+        )
+        self.measure_weights_, self.summary_ = results.measure_weights(), results.summary()
         return self
 
     @available_if(lambda self: self.criterion == "cv")

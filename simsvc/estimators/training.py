@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simsvc.errors import InputError, Wording
+from simsvc.errors import InputError, Option, Wording
 from simsvc.estimators.options import as_seed, check_options
 from simsvc.kernels.converted import Family
 from simsvc.kernels.forms import stays_sparse
@@ -21,6 +21,8 @@ from simsvc.search.candidates import Grid
 from simsvc.search.judges import Judge
 
 Parameters = Mapping[str, Any]
+# With more objects than these, a search works in float32, and keeps a hit list sparse.
+SINGLE_ABOVE, SPARSE_ABOVE = 300, 6000
 
 
 def read_training_set(
@@ -53,12 +55,23 @@ def read_training_set(
         )
     classes, codes = encode(read_labels(y, given.n, given.ids))
     weights = object_weights(classes, codes, options["class_weight"], sample_weight, given.ids)
-    demand = Demand() if searches else _demand(options, whole)
-    proximities = given.proximities(codes, cleaning_of(options), demand, vary=searches)
+    own = object_weights(classes, codes, None, sample_weight, given.ids)
     solving = Solving(options.get("solver", "smo"), options["tol"], options["n_jobs"])
-    return TrainingSet(
-        proximities, SCHEMES[options.get("multiclass", "ovo")](classes), weights, solving
+    if not searches:
+        proximities = given.proximities(codes, cleaning_of(options), _demand(options, whole))
+        return TrainingSet(
+            proximities, SCHEMES[options["multiclass"]](classes), weights, solving, own
+        )
+    asked = read_grid(options).normalize
+    # New rows bring their self-similarities unasked only if a measure computes them.
+    at_hand = not is_precomputed(options["measure"]) and not any(m.on_ids for m in given.measures)
+    normalize = any(asked) if asked else None if at_hand else False
+    demand = Demand(cache_size=2000, sparse_above=SPARSE_ABOVE)
+    proximities = given.proximities(
+        codes, cleaning_of({**options, "normalize": normalize}), demand, vary=True
     )
+    scheme = SCHEMES["ovr" if options["criterion"] == "cv" else "ovo"](classes)
+    return TrainingSet(proximities, scheme, weights, solving, own, SINGLE_ABOVE)
 
 
 def cleaning_of(options: Parameters) -> Cleaning:
@@ -87,7 +100,11 @@ def read_grid(options: Parameters) -> Grid:
     check_options({name: value for name, value in options.items() if not hasattr(grid, name)})
     Judge(options["scoring"], 0)  # refuses an unknown scorer before any proximity is computed
     if options["criterion"] == "srm" and "none" in (grid.repair or ()):
-        raise InputError("The VC bound needs a PSD kernel. Leave out repair='none'.")
+        raise InputError(
+            "The VC bound needs a PSD kernel. Leave out ", Option("repair", "none"), "."
+        )
+    if options["criterion"] == "srm" and grid.loss == ("least_squares",):
+        raise InputError("The VC bound needs a margin. Leave out ", Option("loss", *grid.loss), ".")
     return grid
 
 

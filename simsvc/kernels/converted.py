@@ -12,7 +12,8 @@ from simsvc.kernels.report import RepairReport
 from simsvc.kernels.views import View
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
-from simsvc.solvers.sources import Kernel
+from simsvc.proximities.scan import sample_cells
+from simsvc.solvers.sources import Features, Gram, Kernel
 
 
 class Family(NamedTuple):
@@ -36,15 +37,15 @@ class Repaired(NamedTuple):
 
 
 class Converted:
-    """A whole matrix after its view and its conversion."""
+    """A whole matrix after its view and its conversion. ``single`` allows float32."""
 
-    def __init__(self, proximities: Proximities, family: Family) -> None:
+    def __init__(self, proximities: Proximities, family: Family, single: bool = False) -> None:
         self._fit_conversion(proximities, family)
         first, *others = (proximities.source.measures.get(k) for k in self.view.channels)
         matrix = self.conversion.apply(self.values)
         vouched = first is not None and first.psd and not others and matrix is self.values
         self.matrix = Decomposition(
-            matrix,
+            _in_single_precision(matrix) if single else matrix,
             psd=vouched or self.conversion.psd,
             centered=self.conversion.centers,
             seed=proximities.cleaning.seed,
@@ -71,6 +72,16 @@ class Converted:
         kernel, replay = REPAIRS[repair].on_whole(self.matrix)
         return Repaired(kernel, repair, replay)
 
+    def features(self, repair: str) -> Features:
+        """Features of the repaired kernel, from all eigenpairs. A negative part is left out."""
+        values, vectors = self.matrix.all_pairs.values, self.matrix.all_pairs.vectors
+        repaired = REPAIRS[repair].eigenvalues(values)
+        keep = repaired > np.finfo(values.dtype).eps * repaired.max()
+        return Gram(vectors[:, keep] * np.sqrt(repaired[keep]), orthogonal=True)
+
+    def is_psd(self) -> bool:
+        return bool(self.matrix.known_psd or self.matrix.all_pairs.values[0] >= -self.matrix.noise)
+
     def report(self, repaired: Repaired, thorough: bool = False) -> RepairReport:
         main = self.view.channels[int(np.argmax(self.view.shares))]
         kernel, name, replay = repaired
@@ -85,3 +96,11 @@ class Converted:
             kernel,
             thorough=thorough,
         )
+
+
+def _in_single_precision(matrix: np.ndarray) -> np.ndarray:
+    """Float32 takes half of the time and the memory, unless it would lose the differences."""
+    sample = matrix[sample_cells(len(matrix))]
+    size = max(np.abs(sample).max(), np.abs(matrix.diagonal()).max())
+    safe = 1e-10 < size < 1e10 and sample.std() > 0.002 * size
+    return matrix.astype(np.float32, copy=False) if safe else matrix

@@ -31,6 +31,11 @@ class ConvertedLandmarks(Converted):
         features, replay = nystrom(self.matrix, REPAIRS[repair], self._all_rows(), n)
         return Repaired(Features(features), repair, replay)
 
+    def features(self, repair: str) -> Features:
+        kernel = self.repaired(repair).kernel
+        assert isinstance(kernel, Features)
+        return kernel
+
     def _all_rows(self) -> Iterator[np.ndarray]:
         proximities = self.proximities
         for rows in chunks(len(proximities), len(self.values)):
@@ -41,7 +46,7 @@ class ConvertedLandmarks(Converted):
 class UnconvertedRows(Converted):
     """A kernel that is used as it is, and never held as a whole."""
 
-    def __init__(self, proximities: Any, family: Family) -> None:
+    def __init__(self, proximities: Any, family: Family, single: bool = False) -> None:
         self.proximities, self.view, self.conversion = (
             proximities,
             family.view,
@@ -68,7 +73,7 @@ class UnconvertedRows(Converted):
 class ConvertedHits(Converted):
     """A sparse matrix, whose conversion and ridge keep it sparse."""
 
-    def __init__(self, proximities: Proximities, family: Family) -> None:
+    def __init__(self, proximities: Proximities, family: Family, single: bool = False) -> None:
         self._fit_conversion(proximities, family)
         self.is_space = isinstance(self.conversion, Space)
         self.hits: Any = self.conversion.anchors if self.is_space else self.conversion(self.values)

@@ -14,10 +14,13 @@ FORMS = {
 
 
 class Pipeline:
-    """Makes any number of kernels from one set of proximities, and fits each view once."""
+    """Makes any number of kernels from one set of proximities, and fits each view once.
 
-    def __init__(self, proximities: Proximities) -> None:
-        self.proximities = proximities
+    ``single`` allows float32 for the kernels.
+    """
+
+    def __init__(self, proximities: Proximities, single: bool = False) -> None:
+        self.proximities, self.single = proximities, single
         self._views: dict[View, View] = {}
 
     def fitted(self, view: View) -> View:
@@ -28,4 +31,4 @@ class Pipeline:
 
     def convert(self, family: Family) -> Converted:
         form = FORMS[self.proximities.form]
-        return form(self.proximities, family._replace(view=self.fitted(family.view)))
+        return form(self.proximities, family._replace(view=self.fitted(family.view)), self.single)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simsvc.kernels.conversions import distances, origin_and_scale
+from simsvc.kernels.conversions.base import distances, origin_and_scale
 from simsvc.proximities.block import Block
 from simsvc.proximities.cleaning import Channel
 from simsvc.proximities.hits import Hits

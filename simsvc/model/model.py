@@ -132,11 +132,12 @@ class Model:
 
     def combine(self, decisions: np.ndarray) -> np.ndarray:
         """The scores of the classes; for two classes one number, positive for the second."""
-        if len(self.scheme.classes) == 2:
-            return decisions[:, 0]
+        two = len(self.scheme.classes) == 2
         if self.calibration is None:
-            return self.scheme.scores(decisions)
-        return self.scheme.logits(self.calibration.slope * decisions)
+            return decisions[:, 0] if two else self.scheme.scores(decisions)
+        if two:
+            return decisions[:, 0] + self.calibration.shift
+        return self.calibration.logits(self.scheme, decisions)
 
     def margins(self, decisions: np.ndarray, first: int, second: int) -> np.ndarray:
         """The decisions for one class against another."""
@@ -154,8 +155,8 @@ class Model:
 
     def probabilities(self, rows: NewRows) -> np.ndarray:
         assert self.calibration is not None
-        parts = (self.calibration.slope * self.decide(part) for part in self.cleaned(rows))
-        return self.calibration.probabilities(np.concatenate(list(map(self.scheme.logits, parts))))
+        parts = [self.calibration.logits(self.scheme, self.decide(b)) for b in self.cleaned(rows)]
+        return self.calibration.probabilities(np.concatenate(parts))
 
     def with_members(self, members: Sequence[Member], columns: np.ndarray) -> Self:
         """The model of these members, which take only these of the required objects."""

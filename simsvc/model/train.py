@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from similarities.runtime.parallel import map_threads
 from simsvc.errors import SolverWarning, warn
 from simsvc.kernels.conversions import Conversion, Space
 from simsvc.model.calibration import Calibration
@@ -21,6 +22,8 @@ from simsvc.model.training_set import TrainingSet
 from simsvc.schemes.machines import Machines
 
 SMALL_WEIGHTS = 1 << 20
+# Up to this many objects, there is memory to train several families at a time.
+SIDE_BY_SIDE = 4000
 
 
 def train(
@@ -34,30 +37,32 @@ def train(
     ``start`` gives signed weights, objects × problems, for the solver to start from.
     """
     leader = max(recipes, key=lambda recipe: recipe.vote)
-    members, frozen = [], []
-    is_support = np.zeros(len(training), dtype=bool)
-    for solved in solve(training, recipes, start):
-        members.append(fold(solved, [recipe.vote for recipe in solved.recipes]))
-        for recipe, machines, C in zip(solved.recipes, solved.machines, solved.Cs, strict=True):
-            is_support[machines.support()] = True
-            frozen.append(replace(recipe, family=solved.converted.frozen, absolute_C=float(C)))
-            if recipe is leader:
-                first, report = machines, solved.converted.report(solved.repaired)
+    families = grouped(recipes, lambda recipe: recipe.family)
+    for family in families:
+        training.pipeline.fitted(family[0].family.view)
+    n_jobs = training.solving.n_jobs if len(training) <= SIDE_BY_SIDE else 1
+    parts = map_threads(_train_family, families, n_jobs, (training, leader, start))
+    members, frozen, supports, leads = ([x for part in parts for x in part[i]] for i in range(4))
+    ((first, report),) = leads
     if not first.converged.all():
         warn(
             "The solver stopped before it met the tolerance, so the classifier may be poor. "
             "Lower C, repair the kernel, or divide the matrix by its typical value.",
             category=SolverWarning,
         )
-    support, proximities = np.flatnonzero(is_support), training.proximities
+    support, proximities = np.flatnonzero(np.any(supports, axis=0)), training.proximities
     members = _merge(members)
     used = {k for member in members for k in member.view.channels}
+    normalized = {k for member in members for k in member.view.channels if member.view.normalize}
     model = Model(
         training.scheme,
         proximities.columns,
         proximities.column_ids,
         proximities.source.guarded({k: c for k, c in proximities.cleaned.items() if k in used}),
-        proximities.channels,
+        {
+            k: c if k in normalized else replace(c, diagonal=None)
+            for k, c in proximities.channels.items()
+        },
         tuple(members),
         support,
         report,
@@ -76,6 +81,22 @@ def train(
     model = model.with_members([member.narrowed(columns) for member in members], columns)
     leading = {k: model.channels[k] for k in model.leading_view.channels}
     return replace(model, sample=measured(training, model.required, leading))
+
+
+def _train_family(
+    training: TrainingSet, leader: Recipe, start: Any, family: Sequence[Recipe]
+) -> tuple[list[Any], ...]:
+    """Its members, frozen recipes and masks of support, and the leader's machines and report."""
+    members, frozen, leads = [], [], []
+    is_support = np.zeros(len(training), dtype=bool)
+    for solved in solve(training, family, start):
+        members.append(fold(solved, [recipe.vote for recipe in solved.recipes]))
+        for recipe, machines, C in zip(solved.recipes, solved.machines, solved.Cs, strict=True):
+            is_support[machines.support()] = True
+            frozen.append(replace(recipe, family=solved.converted.frozen, absolute_C=float(C)))
+            if recipe is leader:
+                leads.append((machines, solved.converted.report(solved.repaired)))
+    return _merge(members), frozen, [is_support], leads
 
 
 def fold(solved: Solved, votes: Sequence[float]) -> Member:

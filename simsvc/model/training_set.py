@@ -1,5 +1,6 @@
 """The training set: proximities, with the labels and the solver that they are trained with."""
 
+from typing import Any
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -14,13 +15,22 @@ from simsvc.schemes.machines import Solving
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Everything that training reads, apart from the recipes. ``weights`` are factors on C."""
+    """Everything that training reads, apart from the recipes.
+
+    Attributes
+    ----------
+    weights : factors on C, from the classes' weights and the objects' own
+    sample_weights : the latter alone, which a scorer gets too
+    single_above : kernels of more columns than this may be float32, whatever the input is
+    groups : objects with one number are related, as copies are; typicality holds them out together
+    """
 
     proximities: Proximities
     scheme: Scheme
     weights: np.ndarray | None
     solving: Solving
-    # Objects with one number are related, as copies are, and are held out together for typicality.
+    sample_weights: np.ndarray | None = None
+    single_above: float = np.inf
     groups: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -33,7 +43,7 @@ class TrainingSet:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        return Pipeline(self.proximities)
+        return Pipeline(self.proximities, len(self.proximities.columns) > self.single_above)
 
     def subset(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
         """The training set of these objects alone, and the columns that it keeps.
@@ -42,6 +52,7 @@ class TrainingSet:
         """
         part, columns = self.proximities.subset(rows)
         present, codes = np.unique(part.codes, return_inverse=True)
-        weights = None if self.weights is None else self.weights[rows]
+        weights, own = (w if w is None else w[rows] for w in (self.weights, self.sample_weights))
         scheme, part = replace(self.scheme, classes=present), replace(part, codes=codes)
-        return replace(self, proximities=part, scheme=scheme, weights=weights, groups=None), columns
+        changes: dict[str, Any] = {"weights": weights, "sample_weights": own, "groups": None}
+        return replace(self, proximities=part, scheme=scheme, **changes), columns

@@ -35,6 +35,8 @@ class Proximities(ABC):
 
     # Whether the columns stay as they are when objects are added.
     fixed_columns: ClassVar[bool] = False
+    # Whether a sample of the objects can stand for all of them.
+    can_sample: ClassVar[bool] = True
 
     source: Source
     kinds: dict[int, str]

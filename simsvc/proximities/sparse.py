@@ -33,6 +33,8 @@ WEIGHT_BYTES = 16
 class Sparse(Proximities):
     """All objects × all objects, of which only the hits are held."""
 
+    can_sample = False  # it would hold hardly any hit
+
     @property
     def form(self) -> str:
         return "sparse"

@@ -1,23 +1,37 @@
 """The recipes that a search tries. No grid here depends on the units of the matrix."""
 
-import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from simsvc.errors import InputError
-from simsvc.kernels.conversions import CONVERSIONS, Laplacian
+from simsvc.errors import InputError, Option, Wording
+from simsvc.kernels.conversions import (
+    CONVERSIONS,
+    Laplacian,
+    LocalScaling,
+    Logarithm,
+    Ranks,
+    conversion_for,
+)
 from simsvc.kernels.converted import Family
+from simsvc.kernels.forms import stays_sparse
 from simsvc.kernels.repairs import REPAIRS
 from simsvc.kernels.views import View
 from simsvc.model.recipe import Recipe
-from simsvc.proximities.cleaning import Channel
-from simsvc.proximities.source import Variant
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.base import Proximities
+from simsvc.proximities.scan import sample_cells
 from simsvc.proximities.symmetry import RULES
+from simsvc.schemes.machines import LOSSES
 
-RELATIVE_CS = (0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
+# In units of the inverse variance of the kernel. For least squares, 1/C is the ridge.
+MARGIN_CS = (1.0, 10.0, 1000.0)
+SQUARES_CS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
+# Least squares solves all classes at once. With more than this many, it goes without the hinge.
+MOST_HINGE_CLASSES = 100
+LEAST_SQUARES = "least_squares"
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,7 @@ class Grid:
     repair: tuple[str, ...] | None
     C: tuple[float, ...] | None
     loss: tuple[str, ...] | None
+    normalize: tuple[bool, ...] | None
 
     @classmethod
     def read(
@@ -44,53 +59,124 @@ class Grid:
                 continue
             choices[name] = values = tuple(given) if np.ndim(given) else (given,)
             if not values:
-                raise InputError(f"{name} is an empty list. Give some values, or 'auto'.")
+                raise InputError(Option(name), " is an empty list. Give some values, or 'auto'.")
             for value in values:
                 check_options({name: value})
             if name == "C" and np.inf in values:
-                raise InputError("The search needs finite C. For C=inf, use SimilaritySVC.")
+                raise InputError(
+                    "The search needs finite C. For ",
+                    Option("C", np.inf),
+                    Wording(", use SimilaritySVC.", ", add --no-search."),
+                )
         return cls(**choices)
 
 
-def candidates(
-    grid: Grid, channels: Mapping[int, Channel], variants: Sequence[Variant]
-) -> list[Recipe]:
-    """Every view, crossed with every conversion, width, repair, loss and C."""
-    recipes = []
-    for view in _views(grid, channels, variants):
-        for name in grid.conversion or [name for name, c in CONVERSIONS.items() if c.searched]:
-            conversion = CONVERSIONS.get(name, Laplacian)
-            gammas = conversion.gammas and (grid.gamma or conversion.gammas * (name != "auto"))
-            repairs = grid.repair or [
-                name for name, r in REPAIRS.items() if r.searched and not r.always
-            ]
-            recipes += [
-                Recipe(Family(view, name, gamma), repair, C, loss, relative=grid.C is None)
-                for gamma, repair, loss, C in itertools.product(
-                    gammas or (1.0,),
-                    repairs[:1] if conversion.psd else repairs,
-                    grid.loss or ("hinge", "squared_sum"),
-                    grid.C or RELATIVE_CS,
-                )
-            ]
+def candidates(grid: Grid, training: TrainingSet, bounded: bool = False) -> list[Recipe]:
+    """Every view, crossed with every conversion, width, repair, loss and C.
+
+    ``bounded`` leaves out what the VC bound cannot judge.
+    """
+    proximities = training.proximities
+    if not proximities.can_sample:
+        grid = _for_hits(grid)
+    losses = [loss for loss in grid.loss or LOSSES if not (bounded and loss == LEAST_SQUARES)]
+    if LEAST_SQUARES in losses and not (
+        proximities.can_sample and len(training.scheme.classes) <= MOST_HINGE_CLASSES
+    ):
+        losses = [LEAST_SQUARES]
+    repairs = grid.repair or [
+        n for n, r in REPAIRS.items() if r.searched and not (bounded and r.always)
+    ]
+    squares = SQUARES_CS if proximities.can_sample else SQUARES_CS[1:3]
+    recipes = [
+        Recipe(family, repair, C, loss, relative=grid.C is None)
+        for family in _families(grid, training)
+        for repair in repairs
+        if proximities.can_sample or stays_sparse(family.conversion, repair)
+        for loss in losses
+        for C in grid.C or (squares if loss == LEAST_SQUARES else MARGIN_CS)
+    ]
+    if not recipes:
+        raise InputError(
+            f"A hit list of {len(training):,} objects stays sparse, which takes ",
+            Option("repair", "ridge"),
+            " and a conversion of each value by itself, or a space. Leave both to the search.",
+        )
     return list(dict.fromkeys(recipes))
 
 
-def _views(grid: Grid, channels: Mapping[int, Channel], variants: Sequence[Variant]) -> list[View]:
+def without_evidence(grid: Grid, training: TrainingSet) -> list[Recipe]:
+    """The recipes for classes of one object, where nothing can be held out.
+
+    They are least squares with a laplacian and with local scaling, or with ranks where the
+    scale of the values is too skewed for those. Whatever the user has fixed is kept.
+    """
+    proximities = training.proximities
+    view = _views(grid, proximities)[0]
+    values = training.pipeline.fitted(view).apply(proximities.squares, proximities.channels)
+    names: Sequence[str] = [Laplacian.name, LocalScaling.name]
+    if not proximities.can_sample:
+        grid = _for_hits(grid)
+    elif len(values) > 3 and not grid.conversion:
+        kind, cells = view.kind(proximities.channels), sample_cells(len(values))
+        both = [
+            conversion_for(c.name, kind).fit(values).apply(values[cells][None])[0]
+            for c in (Laplacian, Ranks)
+        ]
+        if min(both[0].std(), both[1].std()) < 0.01 or np.corrcoef(both)[0, 1] < 0.8:
+            names = [Ranks.name]
+    names = grid.conversion or names
+    gamma, repair, C = (grid.gamma or [1.0])[0], (grid.repair or ["clip"])[0], (grid.C or [3.0])[0]
+    loss = LEAST_SQUARES if LEAST_SQUARES in (grid.loss or LOSSES) else (grid.loss or LOSSES)[0]
+    return [
+        Recipe(Family(view, name, gamma), repair, C, loss, grid.C is None, 1 / len(names))
+        for name in names
+    ]
+
+
+def _for_hits(grid: Grid) -> Grid:
+    """A large hit list cannot be screened, so it gets a short list."""
+    conversion = grid.conversion or (Logarithm.name, Ranks.name)
+    gamma = grid.gamma or (None if grid.conversion else (1.0,))
+    return replace(grid, conversion=conversion, gamma=gamma, repair=grid.repair or ("ridge",))
+
+
+def _families(grid: Grid, training: TrainingSet) -> list[Family]:
+    proximities, families = training.proximities, []
+    for view in _views(grid, proximities):
+        names = grid.conversion
+        if names is None:
+            values = training.pipeline.fitted(view).apply(proximities.squares, proximities.channels)
+            kind = view.kind(proximities.channels)
+            names = tuple(name for name, c in CONVERSIONS.items() if c.suits(values, kind))
+        for name in names:
+            gammas = CONVERSIONS[name].gammas if name != "auto" else (1.0,)
+            families += [
+                Family(view, name, g) for g in (gammas and (grid.gamma or gammas)) or (1.0,)
+            ]
+    return families
+
+
+def _views(grid: Grid, proximities: Proximities) -> list[View]:
     """Each measure alone and, if there are several, their even and their learned mix."""
+    channels = proximities.channels
 
     def rules(members: Sequence[int]) -> Sequence[str]:
         if not any(channels[k].directed for k in members):
             return RULES[:1]
-        return [RULES[0] if rule == "auto" else rule for rule in grid.symmetrize or RULES]
+        usual = RULES if all(channels[k].far is None for k in members) else RULES[:1]
+        return [RULES[0] if rule == "auto" else rule for rule in grid.symmetrize or usual]
 
     views = []
     first_variants: dict[int, int] = {}
-    for k, variant in enumerate(variants):
+    for k, variant in enumerate(proximities.source.variants):
         first_variants.setdefault(variant.source, k)
     if len(mixed := tuple(first_variants.values())) > 1:
         even = (1 / len(mixed),) * len(mixed)
         views += [
             View(rule, mixed, even, learn=learn) for learn in (False, True) for rule in rules(mixed)
         ]
-    return views + [View(rule, (k,)) for k in channels for rule in rules([k])]
+    for k, channel in channels.items():
+        either = (grid.normalize or (True, False)) if channel.diagonal is not None else (True,)
+        views += [View(rule, (k,), normalize=on) for on in either for rule in rules([k])]
+    return views

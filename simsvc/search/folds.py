@@ -1,24 +1,23 @@
 """Splitting a training set so that every fold can be trained on, however small or large."""
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, check_cv
+from scipy import sparse
+from sklearn.model_selection import check_cv
 
-from simsvc.errors import InputError
+from simsvc.errors import InputError, Option
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.block import Block
-from simsvc.proximities.scan import sample_cells
 
 Split = tuple[np.ndarray, np.ndarray]
 # Small sets are split up to this often, until about this many predictions judge a candidate.
-MOST_REPEATS, ENOUGH = 3, 500
-# Larger folds are subsampled.
-MOST_TRAINING, MOST_HELD_OUT, MOST_LANDMARKS = 2000, 1000, 1000
-FLOAT32_ABOVE = 600
+MOST_REPEATS, ENOUGH = 3, 250
+# Larger folds are subsampled, keeping so many of a class or else fewer classes.
+MOST_TRAINING, MOST_HELD_OUT, LEAST_OF_CLASS = 3000, 1000, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,51 +36,84 @@ def make_splits(
     n = len(codes)
     if groups is not None and len(groups) != n:
         raise InputError(f"There are {len(groups)} groups for {n} objects. Give one for each.")
+    groups = group_codes(groups)
     if not isinstance(cv, numbers.Integral):
         splits = check_cv(cv, codes, classifier=True).split(np.zeros((n, 1)), codes, groups)
         return [(np.sort(np.arange(n)[a]), np.arange(n)[b]) for a, b in splits]
     if int(cv) < 2:
-        raise InputError(f"cv must be at least 2 folds, or a splitter, not {cv}.")
+        raise InputError(Option("cv"), f" must be at least 2 folds, or a splitter, not {cv}.")
     rng, result = np.random.default_rng(seed), []
     for _ in range(repeats or int(np.clip(ENOUGH // n, 1, MOST_REPEATS))):
-        if groups is None:
+        if groups is None or not groups.any():  # one group cannot be kept together
             result += _stratified(codes, int(cv), rng)
         else:
-            folds = min(int(cv), len(np.unique(groups)))
-            splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=rng.integers(2**31))
-            result += splitter.split(codes, codes, groups)
+            result += _by_groups(codes, groups, int(cv), rng)
     return result
 
 
-def make_folds(training: TrainingSet, splits: list[Split]) -> Iterator[Fold]:
-    """Clean each fold's training part by itself, and replay that on its held-out rows."""
-    whole = training.proximities.for_folds()
-    gaps = []
-    if not whole.fixed_columns:
-        whole = replace(whole, blocks={k: _in_single_precision(b) for k, b in whole.blocks.items()})
-        gaps = [
-            np.isnan(b.forward)
-            for b in whole.blocks.values()
-            if whole.cleaning.missing == "complete"
-        ]
-    training = replace(training, proximities=whole)
+def group_codes(groups: Any) -> np.ndarray | None:
+    """Groups of any hashable type as numbers. A tuple, or a row of a table, is one group."""
+    if groups is None:
+        return None
+    listed = (
+        groups.tolist() if isinstance(groups, np.ndarray) else np.asarray(groups, object).tolist()
+    )
+    seen: dict[Any, int] = {}
+    names = (tuple(name) if isinstance(name, list) else name for name in listed)
+    return np.array([seen.setdefault(name, len(seen)) for name in names])
+
+
+def make_folds(training: TrainingSet, splits: Iterable[Split]) -> Iterator[Fold]:
+    """Clean each fold's training part by itself, and replay that on its held-out rows.
+
+    ``training`` has its proximities ``for_folds``.
+    """
+    whole = training.proximities
     rng = np.random.default_rng(whole.cleaning.seed)
     for train, held_out in splits:
-        train = _subsample(
-            train, training.codes, whole.columns if whole.fixed_columns else None, rng
-        )
+        if len(sampled := sample(training, train, MOST_TRAINING, rng)) < len(train):
+            train, held_out = (
+                sampled,
+                held_out[np.isin(training.codes[held_out], training.codes[sampled])],
+            )
         held_out = rng.permutation(held_out)[:MOST_HELD_OUT]
-        for gap in gaps:  # an object whose few ratings all fall outside the fold sits it out
-            train = train[(~gap[np.ix_(train, train)]).sum(axis=1) > 1]
-            held_out = held_out[~gap[np.ix_(held_out, train)].all(axis=1)]
-        weighted = train if training.weights is None else train[training.weights[train] > 0]
-        train = train[np.isin(training.codes[train], training.codes[weighted])]
+        if training.weights is not None:
+            weighted = train[training.weights[train] > 0]
+            train = train[np.isin(training.codes[train], training.codes[weighted])]
         part, columns = training.subset(train)
         if len(part.scheme.classes) < 2 or len(columns) < 2 or not len(held_out):
             continue
         rows = {k: block.take(held_out, columns) for k, block in whole.blocks.items()}
-        part = replace(part, solving=part.solving._replace(max_iter=20_000 + 30 * len(train)))
+        # A fold only ranks, so it does with less precision and patience.
+        tol = part.solving.tol * (1 if whole.can_sample else 10)
+        part = replace(
+            part, solving=part.solving._replace(tol=tol, max_iter=20_000 + 30 * len(train))
+        )
         yield Fold(part, held_out, part.proximities.replay(rows))
+
+
+def sample(
+    training: TrainingSet, among: np.ndarray, size: int, rng: np.random.Generator
+) -> np.ndarray:
+    """About ``size`` of these objects, in proportion to their classes, with many of the landmarks.
+
+    Where classes would become too small to learn from, some are left out whole.
+    """
+    proximities = training.proximities
+    if len(among) <= size or not proximities.can_sample:
+        return among
+    kept = []
+    if proximities.fixed_columns:
+        kept.append(rng.permutation(np.intersect1d(among, proximities.columns))[: size // 2])
+        among = np.setdiff1d(among, proximities.columns)
+    codes, room = training.codes[among], 1.2 * size
+    for code in rng.permutation(np.unique(codes)):
+        members = rng.permutation(among[codes == code])
+        kept.append(members[: max(len(members) * size // len(among), LEAST_OF_CLASS)])
+        room -= len(kept[-1])
+        if room <= 0:
+            break
+    return np.sort(np.concatenate(kept))
 
 
 def _stratified(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> list[Split]:
@@ -93,27 +125,20 @@ def _stratified(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> li
     return [(np.setdiff1d(np.arange(len(codes)), part), part) for part in held_out]
 
 
-def _in_single_precision(block: Block) -> Block:
-    """Float32 ranks the candidates at a third of the cost, unless it would lose the differences."""
-    if len(matrix := block.forward) <= FLOAT32_ABOVE:
-        return block
-    sample = matrix[sample_cells(len(matrix))]
-    size, spread = np.nanmax(np.abs(sample), initial=0), np.nanstd(sample)
-    safe = 1e-10 < size < 1e10 and spread > 0.01 * size
-    return block.astype(np.float32) if safe else block
-
-
-def _subsample(
-    train: np.ndarray, codes: np.ndarray, landmarks: np.ndarray | None, rng: np.random.Generator
-) -> np.ndarray:
-    """A stratified part of a large fold, which keeps some of every class and many landmarks."""
-    if len(train) <= MOST_TRAINING:
-        return train
-    kept = []
-    if landmarks is not None:
-        kept.append(rng.permutation(np.intersect1d(train, landmarks))[:MOST_LANDMARKS])
-        train = np.setdiff1d(train, landmarks)
-    for code in np.unique(codes[train]):
-        members = rng.permutation(train[codes[train] == code])
-        kept.append(members[: max(len(members) * MOST_TRAINING // len(train), 5)])
-    return np.sort(np.concatenate(kept))
+def _by_groups(
+    codes: np.ndarray, groups: np.ndarray, n_folds: int, rng: np.random.Generator
+) -> list[Split]:
+    """Give each group, the largest first, to the fold that has least of its classes so far."""
+    counts = sparse.csr_array((np.ones(len(codes)), (groups, codes)))
+    sizes, class_sizes = np.bincount(groups), np.bincount(codes)
+    order = rng.permutation(len(sizes))
+    held = np.zeros((min(n_folds, len(sizes)), len(class_sizes)))
+    fold_of = np.empty(len(sizes), int)
+    for group in order[np.argsort(-sizes[order], kind="stable")]:
+        span = slice(*counts.indptr[group : group + 2])
+        classes, count = counts.indices[span], counts.data[span]
+        crowding = held[:, classes] @ (count / class_sizes[classes] ** 2)
+        fold_of[group] = np.lexsort((held.sum(axis=1), crowding))[0]
+        held[fold_of[group], classes] += count
+    masks = (fold_of[groups] == fold for fold in np.unique(fold_of))
+    return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]

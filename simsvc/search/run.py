@@ -1,40 +1,54 @@
-"""The search: from a grid to votes and a calibration."""
+"""The search: screen all candidates, confirm the best on folds, and let those vote."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+import numbers
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from simsvc.errors import InputError
+from similarities.runtime.progress import Progress
+from simsvc.errors import InputError, Option, Wording, warn
 from simsvc.model.calibration import Calibration, fit_calibration
 from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.cleaning import warn_of_asymmetry
 from simsvc.proximities.labels import align
-from simsvc.search.candidates import Grid, candidates
-from simsvc.search.folds import make_folds, make_splits
+from simsvc.search.candidates import Grid, candidates, without_evidence
+from simsvc.search.confirm import HeldOut, confirm
+from simsvc.search.folds import Split, group_codes, make_folds, make_splits
 from simsvc.search.judges import Judge
-from simsvc.search.race import Standings, minimize_risk, race
+from simsvc.search.risk import rate_by_risk
+from simsvc.search.screen import FAMILIES, Rating, finalists, screen
 
 # Asymmetry in fewer than this share of the pairs looks like typos, not like a directed measure.
 STRAY_PAIRS = 0.2
-# A vote below this share of the largest is not worth training.
-LEAST_VOTE = 0.02
+# A candidate, or a family, with less than this share of the largest vote is not worth training.
+LEAST_VOTE, LEAST_FAMILY = 0.05, 0.15
+# A large set takes only as many of its own folds as hold out this many objects.
+PLENTY = 400
 
 
-class Found(NamedTuple):
-    """The candidates, how they did, and their votes."""
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The outcome of a search.
 
-    recipes: list[Recipe]
-    standings: Standings
-    votes: np.ndarray
-    calibration: Calibration
+    Attributes
+    ----------
+    ratings : of all candidates; those of the finalists are from the folds
+    votes : of the finalists, summing to one
+    held_out : the finalists' outputs, if there were folds
+    errors : which held-out objects the model and its plain rivals got wrong
+    """
+
+    ratings: dict[Recipe, Rating]
+    votes: dict[Recipe, float]
+    calibration: Calibration | None = None
+    held_out: HeldOut | None = None
+    errors: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def voters(self) -> list[Recipe]:
-        return [
-            replace(r, vote=float(v)) for r, v in zip(self.recipes, self.votes, strict=True) if v
-        ]
+        return [replace(recipe, vote=vote) for recipe, vote in self.votes.items() if vote]
 
 
 def search(
@@ -47,41 +61,116 @@ def search(
     groups: Any,
 ) -> Found:
     proximities = training.proximities
+    n, seed = len(proximities.columns), proximities.cleaning.seed
     for cleaned in proximities.cleaned.values():
-        n, findings = len(proximities.columns), cleaned.findings
-        if grid.symmetrize is None and findings.asymmetry.pairs < STRAY_PAIRS * n * (n - 1) / 2:
+        if (
+            grid.symmetrize is None
+            and cleaned.findings.asymmetry.pairs < STRAY_PAIRS * n * (n - 1) / 2
+        ):
             warn_of_asymmetry(cleaned, "are combined as the search finds best")
-    recipes = candidates(grid, proximities.channels, proximities.source.variants)
-    standings = None
-    if criterion == "cv":
-        seed = proximities.cleaning.seed
-        groups = None if groups is None else np.asarray(align(groups, proximities.ids, "groups"))
-        splits = make_splits(cv, training.codes, groups, seed)
-        standings = race(
-            training, recipes, make_folds(training, splits), len(splits), Judge(scoring, seed)
-        )
-        if standings is None and np.bincount(training.codes).max() > 2:
+    if criterion == "srm":
+        ratings = rate_by_risk(training, candidates(grid, training, bounded=True))
+        return Found(ratings, {min(ratings, key=lambda recipe: ratings[recipe].cost): 1.0})
+
+    groups = group_codes(None if groups is None else align(groups, proximities.ids, "groups"))
+    splits, own = make_splits(cv, training.codes, groups, seed), isinstance(cv, numbers.Integral)
+    splits = [(a, b) for a, b in splits if np.isin(training.codes[b], training.codes[a]).any()]
+    if not splits:
+        if groups is None and np.bincount(training.codes).max() > 2:
             raise InputError(
-                "No split leaves two classes to train on and something to hold out. Choose other "
-                "groups or another cv."
+                "No split holds out an object of a class that it trains on. Choose another ",
+                Option("cv"),
+                ".",
             )
-    standings = standings or minimize_risk(training, recipes)
-    lags, rows = standings.lags, standings.calibration_rows
-    # Weights exp(−1.5 · lag) that sum to one, or all the weight on the first of the best.
-    votes = (
-        np.exp(-1.5 * lags)
-        if combine and rows is not None
-        else 1.0 * (np.arange(len(lags)) == lags.argmin())
+        return _without_folds(grid, training, combine)
+    judge, recipes = Judge(scoring, seed), candidates(grid, training)
+    splits = _enough(splits) if own else splits
+    in_folds = replace(training, proximities=proximities.for_folds())
+    n_families = len({recipe.family for recipe in recipes})
+    with Progress("Search", n_families + len(splits) * FAMILIES, "kernels") as progress:
+        ratings, best = {}, recipes
+        if proximities.can_sample:
+            ratings = screen(
+                training, in_folds, recipes, judge, groups, None if own else splits, progress
+            )
+        if ratings:
+            best = finalists(ratings, grid.repair is not None, grid.C is not None)
+        used = {k: proximities.channels[k] for recipe in best for k in recipe.family.view.channels}
+        in_folds = replace(in_folds, proximities=in_folds.proximities.keep(used))
+        held_out = confirm(training, best, make_folds(in_folds, splits), progress)
+    if held_out is None:
+        return _without_folds(grid, training, combine)
+
+    truth = judge.truth(training, held_out.rows)
+    costs, scores = judge.rate(held_out.outputs, truth)
+    ratings |= {
+        r: Rating(*figures) for r, *figures in zip(best, costs, scores, held_out.Cs, strict=True)
+    }
+    votes = _votes(best, judge.lags(costs, held_out.outputs, truth), combine)
+    combined = np.tensordot(votes, held_out.outputs, 1)
+    weights = (
+        np.ones(len(combined))
+        if training.weights is None
+        else training.weights[held_out.rows] + 1e-12
     )
-    votes[votes < LEAST_VOTE] = 0
-    votes /= votes.sum()
-    if rows is None:
-        return Found(recipes, standings, votes, Calibration())
-    decisions = np.sum(
-        [votes[i] * standings.decisions[i] for i in np.flatnonzero(votes).tolist()], axis=0
-    )
-    weights = np.ones(len(rows)) if training.weights is None else training.weights[rows] + 1e-12
+    # Offsets move the boundary to where the weights want it. Otherwise it was judged where it is.
+    with_offsets = training.weights is not None or not judge.minds_threshold(combined, truth)
     calibration = fit_calibration(
-        training.scheme, decisions, training.codes[rows], weights, len(set(rows))
+        combined, truth.codes, weights, len(set(held_out.rows.tolist())), with_offsets
     )
-    return Found(recipes, standings, votes, calibration)
+    logits = calibration.slope / 2 * combined + (
+        0 if calibration.offsets is None else calibration.offsets
+    )
+    guesses = {
+        "the model": logits.argmax(axis=1),
+        "the nearest neighbor": held_out.nearest[votes.argmax()],
+        "the majority class": np.bincount(training.codes).argmax(),
+    }
+    errors = {name: guess != truth.codes for name, guess in guesses.items()}
+    if judge.scorer is None and training.weights is None:
+        _warn_of_rivals(errors, truth.repeats)
+    return Found(
+        ratings, dict(zip(best, votes.tolist(), strict=True)), calibration, held_out, errors
+    )
+
+
+def _enough(splits: list[Split]) -> list[Split]:
+    held = np.cumsum([len(test) for _, test in splits])
+    return splits[: held.searchsorted(PLENTY) + 1]
+
+
+def _without_folds(grid: Grid, training: TrainingSet, combine: bool) -> Found:
+    warn(
+        "No object can be held out while its class is trained on, as with one object or one group "
+        "in each class. So a fixed recipe is used, and its probabilities are not calibrated."
+    )
+    recipes = without_evidence(grid, training)[: None if combine else 1]
+    ratings = {recipe: Rating(np.nan, np.nan, np.nan) for recipe in recipes}
+    return Found(
+        ratings,
+        dict.fromkeys(recipes, 1 / len(recipes)),
+        Calibration.default(len(training.scheme.classes)),
+    )
+
+
+def _votes(recipes: list[Recipe], lags: np.ndarray, combine: bool) -> np.ndarray:
+    """Weights exp(−1.5 · lag) that sum to one, or all the weight on the first of the best."""
+    votes = np.exp(-1.5 * lags) if combine else 1.0 * (np.arange(len(lags)) == lags.argmin())
+    votes[votes < LEAST_VOTE] = 0
+    totals = np.array([[a.family == b.family for a in recipes] for b in recipes]) @ votes
+    votes[(totals < LEAST_FAMILY * totals.max()) & (votes < 1)] = 0
+    return votes / votes.sum()
+
+
+def _warn_of_rivals(errors: dict[str, np.ndarray], repeats: float) -> None:
+    """A sign test on the objects about which the model and a rival disagree."""
+    ours, *rivals = errors.items()
+    for name, theirs in rivals:
+        lead, disputed = ours[1].sum() - theirs.sum(), (ours[1] != theirs).sum()
+        if lead > 2.5 * np.sqrt(disputed * repeats):
+            warn(
+                f"In cross-validation {name} errs on {theirs.mean():.1%}, and the model on "
+                f"{ours[1].mean():.1%}. Leave more choices to the search, and see what ",
+                Wording("simsvc.diagnose", "`simsvc diagnose`"),
+                " says of the matrix.",
+            )

@@ -70,6 +70,7 @@ def test_the_decision_is_the_weighted_sum_of_separately_trained_classifiers():
     expected = sum(
         vote * SimilaritySVC(tol=1e-8, **params).fit(D, y).decision_function(new)
         for vote, params in zip(results["vote"], results["params"], strict=True)
+        if vote
     )
     assert_allclose(model.decision_function(new), expected, atol=1e-4)
 
@@ -142,7 +143,8 @@ def test_classes_of_one_and_two_members(cv):
 
 def test_one_object_in_each_class():
     X = np.array([[0.0], [4], [9]])
-    model = SimilaritySVCCV().fit(cdist(X, X), list("abc"))
+    with pytest.warns(UserWarning, match="not calibrated"):
+        model = SimilaritySVCCV().fit(cdist(X, X), list("abc"))
     assert model.predict(cdist(X + 0.2, X)).tolist() == list("abc")
 
 
@@ -281,9 +283,10 @@ def test_large_folds_are_subsampled_but_the_model_takes_all(monkeypatch):
 
 def test_loss_is_searched_on_request():
     D, y, _, _ = blobs(30)
-    assert set(SimilaritySVCCV(**SMALL).fit(D, y).cv_results_["param_loss"]) == {"hinge"}
+    usual = SimilaritySVCCV(**SMALL).fit(D, y).cv_results_
+    assert set(usual["param_loss"][usual["n_folds"] > 0]) == {"hinge", "least_squares"}
     results = SimilaritySVCCV(loss="auto", **SMALL).fit(D, y).cv_results_
-    assert set(results["param_loss"]) == {"hinge", "squared_sum"}
+    assert set(results["param_loss"]) == {"hinge", "least_squares", "squared_sum"}
 
 
 def test_structural_risk_minimization_needs_no_folds():

@@ -1,0 +1,151 @@
+"""Conversions that survive a dominant diagonal, a heavy tail and uneven density."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from simsvc.kernels.conversions.base import (
+    Conversion,
+    Width,
+    decay,
+    distances,
+    median_sample,
+    origin_and_scale,
+    typical,
+)
+from simsvc.proximities.hits import Hits
+from simsvc.proximities.kind import SIMILARITY
+
+QUANTILES, NEIGHBORS = 4096, 10
+
+
+class Capped(Conversion):
+    """s, or −d, with no object nearer to itself than the nearest two different objects are."""
+
+    name = "capped"
+
+    @classmethod
+    def suits(cls, matrix: Any, kind: str) -> bool:
+        sign = 1 if kind == SIMILARITY else -1
+        others = sign * _pairs(matrix)
+        return bool((sign * matrix.diagonal()).max() - others.max() > 0.5 * np.ptp(others))
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        sign = 1 if self.kind == SIMILARITY else -1
+        return replace(self, origin=float((sign * _pairs(matrix)).max()))
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return np.minimum(rows if self.kind == SIMILARITY else -rows, self.origin)
+
+
+class Logarithm(Conversion):
+    """log(1 + e/m), for the excess e of a pair over the farthest value, and its median m.
+
+    It tames the scores of a hit list. The excess is capped at the largest off the diagonal, which
+    ``anchors`` holds, and ``origin`` is the farthest value.
+    """
+
+    name = "logarithm"
+
+    @classmethod
+    def suits(cls, matrix: Any, kind: str) -> bool:
+        farthest = matrix.min() if kind == SIMILARITY else matrix.max()
+        return isinstance(matrix, Hits) or bool(np.mean(matrix == farthest) > 0.5)
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        fitted = replace(
+            self, origin=float(matrix.min() if self.kind == SIMILARITY else matrix.max())
+        )
+        excess = fitted._excess(_pairs(matrix))
+        scale = float(np.median(excess[excess > 0])) if excess.any() else 1.0
+        return replace(fitted, scale=scale, anchors=excess.max(keepdims=True))
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        assert self.anchors is not None
+        return np.log1p(np.clip(self._excess(rows), 0, float(self.anchors[0])) / self.scale)
+
+    def _excess(self, values: np.ndarray) -> np.ndarray:
+        return values - self.origin if self.kind == SIMILARITY else self.origin - values
+
+
+class Ranks(Conversion):
+    """exp(−γ(2q)^¼), where q is the share of the training pairs that are nearer.
+
+    No monotone rescaling of the proximities changes it. The fourth root makes q a distance again,
+    as the volume of a ball gives its radius in four dimensions. Pairs at the farthest value are
+    not counted, as a hit list has little else. ``anchors`` are the quantiles of the others.
+    """
+
+    name, gammas = "ranks", (1.0, 4.0)
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        gaps = np.sort(self._gaps(_pairs(matrix)))
+        farthest = float(self._gaps(np.array([matrix.min(), matrix.max()])).max())
+        gaps = gaps[: max(gaps.searchsorted(farthest), 1)]
+        return replace(
+            self, anchors=gaps[np.linspace(0, len(gaps) - 1, min(len(gaps), QUANTILES)).astype(int)]
+        )
+
+    def shares(self, rows: np.ndarray) -> np.ndarray:
+        """q for each cell. Equal values count by half."""
+        assert self.anchors is not None
+        values, first, counts = np.unique(self.anchors, return_index=True, return_counts=True)
+        # Slot 2i lies just below the i-th distinct value, and slot 2i + 1 on it.
+        table = np.append(np.column_stack([first, first + counts / 2]), len(self.anchors))
+        gaps = self._gaps(rows)
+        below = values.searchsorted(gaps)
+        slots = 2 * below + (values.take(below, mode="clip") == gaps)
+        return (table / len(self.anchors)).astype(rows.dtype)[slots]
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return decay(np.sqrt(np.sqrt(2 * self.shares(rows))), self.gamma)
+
+    def _gaps(self, values: np.ndarray) -> np.ndarray:
+        return -values if self.kind == SIMILARITY else values
+
+
+class LocalScaling(Conversion):
+    """The gaussian of d(a, b)/√(σₐσ_b), where σ is an object's mean distance to its ten nearest.
+
+    This is the local scaling of Zelnik-Manor and Perona. ``anchors`` are the training objects' σ.
+    """
+
+    name, gammas, reads_all = "local", (2.0,), True
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        origin = (width or origin_and_scale(matrix, self.kind))[0]
+        gaps = distances(matrix, self.kind, origin)
+        reach, chosen = _reach(gaps), median_sample(len(matrix))
+        scale = typical(gaps[chosen][:, chosen] / np.sqrt(np.outer(reach[chosen], reach[chosen])))
+        return replace(self, origin=origin, scale=scale, anchors=reach)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        assert self.anchors is not None
+        gaps = distances(rows, self.kind, self.origin)
+        gaps /= np.sqrt(_reach(gaps))[:, None]
+        gaps /= np.sqrt(self.anchors) * self.scale
+        return decay(np.square(np.minimum(gaps, 1e6, out=gaps), out=gaps), self.gamma)
+
+    def on_prototypes(self, weights: np.ndarray, columns: np.ndarray) -> Conversion:
+        assert self.anchors is not None
+        return replace(self, anchors=self.anchors[columns])
+
+
+def _pairs(matrix: Any) -> np.ndarray:
+    """The values below the diagonal. Of hits, the absent ones are left out."""
+    if isinstance(matrix, Hits):
+        stored = sparse.tril(matrix.excess, -1).data
+        return np.append(stored[stored != 0], 0) + matrix.far
+    return matrix[np.tri(len(matrix), k=-1, dtype=bool)]
+
+
+def _reach(gaps: np.ndarray) -> np.ndarray:
+    """Each row's mean distance to its nearest columns. Zeros are itself, or its twins."""
+    count = min(NEIGHBORS, max(gaps.shape[1] // 2, 1))
+    nearest = np.partition(np.where(gaps > 0, gaps, np.inf), count - 1, axis=1)[:, :count]
+    return (
+        np.where(np.isfinite(nearest), nearest, gaps.max(axis=1, keepdims=True)).mean(axis=1)
+        + np.finfo(gaps.dtype).tiny ** 0.25
+    )

@@ -1,0 +1,91 @@
+"""Running the finalists through real folds, in which nothing has seen the held-out objects."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from typing import NamedTuple
+
+import numpy as np
+
+from similarities.runtime.progress import Progress
+from simsvc.model.recipe import Recipe, grouped, solve
+from simsvc.model.train import fold as fold_repair
+from simsvc.model.training_set import TrainingSet
+from simsvc.proximities.hits import Hits
+from simsvc.proximities.kind import SIMILARITY
+from simsvc.search.folds import Fold
+from simsvc.search.screen import in_turns
+
+FOLDS_AT_ONCE = 5
+
+
+class HeldOut(NamedTuple):
+    """What the finalists made of the held-out objects of all folds, end to end.
+
+    Attributes
+    ----------
+    rows, folds : each object, and the number of its fold
+    outputs : finalists × objects × classes
+    nearest : finalists × objects: the class of the nearest training object in their views
+    Cs : the mean of what the solver was given
+    """
+
+    rows: np.ndarray
+    folds: np.ndarray
+    outputs: np.ndarray
+    nearest: np.ndarray
+    Cs: np.ndarray
+
+
+def confirm(
+    training: TrainingSet, recipes: Sequence[Recipe], folds: Iterator[Fold], progress: Progress
+) -> HeldOut | None:
+    """Cross-validate the recipes. Returns None if no fold could be trained and judged."""
+    families = grouped(recipes, lambda recipe: recipe.family)
+    rows: list[np.ndarray] = []
+    found: dict[Recipe, list[tuple[np.ndarray, np.ndarray, float]]] = {r: [] for r in recipes}
+    while some := list(islice(folds, FOLDS_AT_ONCE)):
+        for fold, family in (tasks := list(product(some, families))):
+            fold.training.pipeline.fitted(family[0].family.view)
+        for results in in_turns(
+            _try_family, tasks, training, (len(training.scheme.classes),), progress
+        ):
+            for recipe, result in results.items():
+                found[recipe].append(result)
+        rows += [fold.held_out for fold in some]
+    if not rows:
+        return None
+    outputs, nearest, Cs = zip(
+        *(zip(*results, strict=True) for results in found.values()), strict=True
+    )
+    return HeldOut(
+        np.concatenate(rows),
+        np.repeat(np.arange(len(rows)), list(map(len, rows))),
+        np.array(list(map(np.concatenate, outputs))),
+        np.array(list(map(np.concatenate, nearest))),
+        np.mean(Cs, axis=1),
+    )
+
+
+def _try_family(
+    n_classes: int, task: tuple[Fold, Sequence[Recipe]]
+) -> dict[Recipe, tuple[np.ndarray, np.ndarray, float]]:
+    (fold, family), results = task, {}
+    training = fold.training
+    known, present = training.proximities, training.scheme.classes
+    view = training.pipeline.fitted(family[0].family.view)
+    values = view.apply(fold.rows, known.channels)
+    nearness = values.excess if isinstance(values, Hits) else values
+    nearness = nearness if view.kind(known.channels) == SIMILARITY else -nearness
+    nearest = present[known.codes[known.columns][nearness.argmax(axis=1)]]
+    converted: dict[str, np.ndarray] = {}
+    for solved in solve(training, family):
+        for recipe, C, only in zip(solved.recipes, solved.Cs, np.eye(len(solved.Cs)), strict=True):
+            member = fold_repair(solved, only.tolist())
+            if (name := member.conversion.name) not in converted:
+                converted[name] = member.conversion(values)
+            # A class that the fold lacks loses against every class that it has.
+            scores = training.scheme.scores(member.weigh(converted[name]))
+            outputs = np.tile(np.minimum(scores.min(axis=1, keepdims=True), -1), n_classes)
+            outputs[:, present] = scores
+            results[recipe] = outputs.astype(np.float32), nearest, C
+    return results
