@@ -1,6 +1,7 @@
 """The support vector classifier that chooses its own recipes."""
 
 import os
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from sklearn.utils.metaestimators import available_if
 from simsvc.estimators.classifier import ProximityClassifier
 from simsvc.estimators.training import read_grid, read_training_set
 from simsvc.model.train import train
+from simsvc.proximities.labels import align
+from simsvc.search.folds import group_codes
 from simsvc.search.results import Results
 from simsvc.search.run import search
 
@@ -105,14 +108,12 @@ class SimilaritySVCCV(ProximityClassifier):
         """
         options = self.get_params(deep=False)
         training = read_training_set(options, X, y, sample_weight)
+        if groups is not None:
+            training = replace(
+                training, groups=group_codes(align(groups, training.proximities.ids, "groups"))
+            )
         found = search(
-            training,
-            read_grid(options),
-            self.cv,
-            self.scoring,
-            self.criterion,
-            self.combine,
-            groups,
+            training, read_grid(options), self.cv, self.scoring, self.criterion, self.combine
         )
         model = train(training, found.voters, found.calibration)
         results = Results(found, training, model, self.scoring)

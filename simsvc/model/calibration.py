@@ -29,10 +29,10 @@ class Calibration:
         """It makes a class 95% sure if its decision is 1 and all others are −1."""
         return cls(float(np.log(19 * (n_classes - 1))), floor)
 
-    @property
-    def shift(self) -> float:
-        """What the offsets of two classes add to the decision between them."""
-        return 0.0 if self.offsets is None else float(np.diff(self.offsets)[0] / self.slope)
+    def shift(self, first: int, second: int) -> float:
+        """What the offsets add to the log odds of one class against another, over the slope."""
+        offsets = self.offsets
+        return 0.0 if offsets is None else float((offsets[first] - offsets[second]) / self.slope)
 
     def logits(self, scheme: Scheme, decisions: np.ndarray) -> np.ndarray:
         logits = scheme.logits(self.slope * decisions)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from simsvc.kernels.conversions import GaussianSpace
+from simsvc.kernels.conversions.spaces import GaussianSpace
 from simsvc.model.member import Member
 from simsvc.model.model import Model
 from simsvc.proximities.block import Block, chunks

@@ -136,7 +136,7 @@ class Model:
         if self.calibration is None:
             return decisions[:, 0] if two else self.scheme.scores(decisions)
         if two:
-            return decisions[:, 0] + self.calibration.shift
+            return decisions[:, 0] + self.calibration.shift(1, 0)
         return self.calibration.logits(self.scheme, decisions)
 
     def margins(self, decisions: np.ndarray, first: int, second: int) -> np.ndarray:
@@ -144,7 +144,8 @@ class Model:
         if len(self.scheme.classes) == 2:
             return self.combine(decisions) * (1 if first else -1)
         problems, factors = self.scheme.contrast(first, second)
-        return decisions[:, problems] @ factors
+        shift = self.calibration.shift(first, second) if self.calibration else 0.0
+        return decisions[:, problems] @ factors + 2 * shift
 
     def scores(self, rows: NewRows) -> np.ndarray:
         return np.concatenate([self.combine(self.decide(part)) for part in self.cleaned(rows)])

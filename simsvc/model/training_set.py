@@ -1,9 +1,8 @@
 """The training set: proximities, with the labels and the solver that they are trained with."""
 
-from typing import Any
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from similarities.runtime.parallel import check_cancelled
-from simsvc.kernels.conversions import decay, distances
+from simsvc.kernels.conversions.base import decay, distances
 from simsvc.kernels.views import View
 from simsvc.proximities.block import Block
 from simsvc.proximities.cleaning import Channel

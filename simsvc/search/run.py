@@ -12,10 +12,9 @@ from simsvc.model.calibration import Calibration, fit_calibration
 from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.cleaning import warn_of_asymmetry
-from simsvc.proximities.labels import align
 from simsvc.search.candidates import Grid, candidates, without_evidence
 from simsvc.search.confirm import HeldOut, confirm
-from simsvc.search.folds import Split, group_codes, make_folds, make_splits
+from simsvc.search.folds import Split, make_folds, make_splits
 from simsvc.search.judges import Judge
 from simsvc.search.risk import rate_by_risk
 from simsvc.search.screen import FAMILIES, Rating, finalists, screen
@@ -52,13 +51,7 @@ class Found:
 
 
 def search(
-    training: TrainingSet,
-    grid: Grid,
-    cv: Any,
-    scoring: Any,
-    criterion: str,
-    combine: bool,
-    groups: Any,
+    training: TrainingSet, grid: Grid, cv: Any, scoring: Any, criterion: str, combine: bool
 ) -> Found:
     proximities = training.proximities
     n, seed = len(proximities.columns), proximities.cleaning.seed
@@ -72,7 +65,7 @@ def search(
         ratings = rate_by_risk(training, candidates(grid, training, bounded=True))
         return Found(ratings, {min(ratings, key=lambda recipe: ratings[recipe].cost): 1.0})
 
-    groups = group_codes(None if groups is None else align(groups, proximities.ids, "groups"))
+    groups = training.groups
     splits, own = make_splits(cv, training.codes, groups, seed), isinstance(cv, numbers.Integral)
     splits = [(a, b) for a, b in splits if np.isin(training.codes[b], training.codes[a]).any()]
     if not splits:

@@ -188,7 +188,7 @@ def test_named_scorers(scoring):
 
 def test_searches_the_parameters_that_a_measure_leaves_open():
     X, y = make_circles(60, noise=0.05, factor=0.5, random_state=0)
-    grid = {"conversion": "identity", "cv": 3}
+    grid = {"conversion": "identity", "cv": 3, "normalize": False}
     model = SimilaritySVCCV(Polynomial(), **grid).fit(X, y)
     degrees, votes = model.cv_results_["param_measure__degree"], model.cv_results_["vote"]
     assert {1, 2, 3} <= set(degrees)

@@ -29,7 +29,7 @@ def test_recovers_the_slope_the_floor_and_the_offset():
     decisions = rng.normal(size=40_000)
     codes = (rng.random(40_000) < 0.05 + 0.9 * expit(5 * decisions - 2)).astype(int)
     found = fit_calibration(against_the_rest(decisions), codes, np.ones(40_000), 40_000, True)
-    assert (found.slope, found.floor, found.shift) == pytest.approx((5, 0.1, -0.4), rel=0.1)
+    assert (found.slope, found.floor, found.shift(1, 0)) == pytest.approx((5, 0.1, -0.4), rel=0.1)
 
 
 def test_flawless_decisions_do_not_give_certainty():
