@@ -1,5 +1,6 @@
 """What each command does."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,23 @@ from similarities import ProximityMatrix
 from similarities.errors import InputError
 from similarities.io.writing import WITHOUT_LABELS, format_for
 from similarities.matrix import some
-from simsvc.cli import new_input, new_rows, sections
+from simsvc.cli import answers, findings, new_input, new_rows, recipe, sections
 from simsvc.cli.console import note
-from simsvc.cli.data import Options
-from simsvc.cli.inputs import objects_in, read, source_of
-from simsvc.cli.keywords import KERNEL, for_estimator
+from simsvc.cli.data import Data, Options
+from simsvc.cli.inputs import objects_in, read, read_alongside, source_of, takes_color
+from simsvc.cli.keywords import KERNEL, for_estimator, no_effect
 from simsvc.cli.measures import find_measures
 from simsvc.cli.output import write_table
 from simsvc.cli.sections import Result
 
+PERMUTATIONS, MOST_TO_PERMUTE, DRAWS = 199, 1000, 10
+# More predictions than this are not printed as well as written to their file.
+MOST_REPEATED = 10
+
 
 def diagnose(options: Options) -> Result:
     measure = _one_measure(options)
-    data = read(options, objects=measure is not None)
+    data = read(options, measure)
     matrix, labels = data.values, data.labels
     if _landmarks_only(matrix):
         rows = np.flatnonzero(np.isin(data.ids, matrix.column_ids))
@@ -40,7 +45,7 @@ def diagnose(options: Options) -> Result:
 
 def repair(options: Options) -> Result:
     format = format_for(options["output"], options.get("output_format"))
-    data = read(options, objects=False)
+    data = read(options)
     kernel_map = simsvc.KernelMap(**for_estimator(options, *KERNEL, "max_epsilon"))
     kernel = kernel_map.fit_transform(data.values, data.labels if data.labeled.size else None)
     ids = data.values.row_ids or data.values.column_ids
@@ -51,51 +56,79 @@ def repair(options: Options) -> Result:
 
 
 def evaluate(options: Options) -> Result:
-    measure = find_measures(options.get("measure", ()))
-    data = read(options, objects=measure is not None, needs_labels=True)
-    if data.unlabeled.size:
-        note(f"Left out, as they have no label: {some(data.ids[i] for i in data.unlabeled)}.")
-    X, y = data.training(), data.labels[data.labeled]
-    if _landmarks_only(X):
-        raise InputError(
-            f"{options['matrix']} has columns for only {X.shape[1]} of the {len(X)} labeled "
-            "objects. evaluate holds out each in turn, so it needs a column for each."
-        )
+    data, measure = recipe.read_labeled(options)
+    X, y = _for_splits(data, options)
     result = simsvc.evaluate(
         X,
         y,
-        estimator=_estimator(measure, options),
-        cv=options["folds"],
-        repeats=options["repeats"],
-        **for_estimator(options, "n_jobs"),
+        estimator=recipe.classifier(measure, options),
+        permutations=options.get("permutations", PERMUTATIONS * (len(y) <= MOST_TO_PERMUTE)),
+        **_splitting(data, options),
     )
-    parts = [sections.evaluation(result), *sections.of_input(data)]
-    return Result(parts, None if measure else X, y)
+    parts, report = findings.evaluation(result, data), result.repair_report
+    if report:
+        repaired = sections.repair_in_brief(report)
+        parts.append(replace(repaired, title="The repair, in the first split", text=""))
+    # The table by class has the sizes already.
+    parts[0].data["class_sizes"] = result.by_class["objects"].to_dict()
+    parts += sections.of_input(data)[1:]
+    return Result(parts, None if measure else X, y, report, closing=findings.methods(result))
+
+
+def compare(options: Options) -> Result:
+    others = options.get("others", ())
+    data, measure = recipe.read_labeled(options, stack=not others)
+    X, y = _for_splits(data, options)
+    if measure is not None:
+        candidates = {repr(m): m for m in (measure if isinstance(measure, list) else [measure])}
+    elif X.ndim == 3:
+        candidates = {f"matrix {k}": X[:, :, k] for k in range(X.shape[2])}
+    else:
+        candidates = {options["matrix"]: X}
+    candidates |= {path: read_alongside(path, data, options) for path in others}
+    if len(candidates) < 2:
+        raise InputError(
+            "There is nothing to compare. Give several matrices, or several --measure."
+        )
+    table = simsvc.compare(
+        candidates,
+        y,
+        None if measure is None else X,
+        estimator=recipe.classifier(None, options),
+        **_splitting(data, options),
+    )
+    return Result([findings.comparison(table)])
 
 
 def fit(options: Options) -> Result:
-    measure = find_measures(options.get("measure", ()))
-    data = read(options, objects=measure is not None, needs_labels=True)
+    data, measure = recipe.read_labeled(options)
     X, y = data.training(), data.labels[data.labeled]
     if _landmarks_only(X) and "landmarks" not in options:
         raise InputError(
             f"{options['matrix']} has columns for only {X.shape[1]} of the {len(X)} labeled "
             f"objects. Add the others, or give --landmarks {X.shape[1]} to train on these."
         )
-    model = _estimator(measure, options).fit(X, y)
+    if data.groups and options["no_search"]:
+        no_effect("groups", "without the search, nothing is split")
+    grouping = {"groups": data.groups} if data.groups and not options["no_search"] else {}
+    model = recipe.classifier(measure, options).fit(X, y, **grouping)
     if "prototypes" in options:
         model = model.compress(options["prototypes"])
-    model.input_format_ = data.source.choices
+    getattr(model, "estimator_", model).input_format_ = data.source.choices
     simsvc.save(model, options["output"])
     note(f"Saved the model to {options['output']}.")
-    parts = [sections.model(model, len(y)), sections.repair(model.repair_report_, "report")]
+    parts = [sections.model(model, len(y)), sections.repair_in_brief(model.repair_report_)]
     parts += sections.of_input(data)
     if data.unlabeled.size or "predictions" in options:
         if not data.unlabeled.size:
             note("Every object has a label, so there is none to predict.")
-        parts.append(sections.predictions(model, new_rows.unlabeled(data, model)))
+        parts.append(answers.predictions(model, new_rows.unlabeled(data, model), options))
         if "predictions" in options:
             write_table(parts[-1].tables[0], options["predictions"])
+            if data.unlabeled.size > MOST_REPEATED:
+                parts[-1] = replace(parts[-1], text="")
+    elif "reject" in options or options["explain"]:
+        no_effect("explain" if options["explain"] else "reject", "every object has a label")
     return Result(parts, None if measure else X, y, model.repair_report_)
 
 
@@ -104,9 +137,9 @@ def predict(options: Options) -> Result:
     classifier = getattr(model, "estimator_", model)
     if not hasattr(classifier, "predict"):
         raise InputError(f"{options['model']} is a kernel map, not a classifier. Train one by fit.")
-    classifier.set_params(**for_estimator(options, "n_jobs", seeded=False))
+    classifier.set_params(**for_estimator(options, "n_jobs", "cache", seeded=False))
     classifier.check_rows = classifier.check_rows and not options["no_check_rows"]
-    part = sections.predictions(model, new_input.read(options, classifier))
+    part = answers.predictions(model, new_input.read(options, classifier), options)
     if "output" in options:
         write_table(part.tables[0], options["output"])
     return Result([part], quiet="output" in options)
@@ -115,12 +148,10 @@ def predict(options: Options) -> Result:
 def pairwise(options: Options) -> Result:
     format = format_for(options["output"], options.get("output_format"))
     measure = _one_measure(options)
-    rows = objects_in(source_of(options["objects"], options), options)
-    columns = (
-        objects_in(source_of(options["against"], options), options)
-        if "against" in options
-        else rows
-    )
+    color = takes_color(measure)
+    rows = columns = objects_in(source_of(options["objects"], options, color=color), options)
+    if "against" in options:
+        columns = objects_in(source_of(options["against"], options, color=color), options)
     values = similarities.pairwise(
         measure, rows.objects, columns.objects, options.get("jobs", -1), cache=options.get("cache")
     )
@@ -130,7 +161,7 @@ def pairwise(options: Options) -> Result:
 
 
 def suggest(options: Options) -> Result:
-    data, name, known = read(options, objects=False), options.get("object"), None
+    data, name, known = read(options), options.get("object"), None
     matrix = data.with_ids()
     # Only ratings against objects with a label help to classify.
     usable = {data.ids[i] for i in data.labeled} or set(data.ids)
@@ -154,15 +185,28 @@ def suggest(options: Options) -> Result:
 def _one_measure(options: Options) -> Any:
     measure = find_measures(options.get("measure", ()))
     if isinstance(measure, list):
-        raise InputError("Give one --measure. Only fit and evaluate weigh several.")
+        raise InputError("Give one --measure. Only fit, evaluate and compare take several.")
     return measure
 
 
-def _estimator(measure: Any, options: Options) -> Any:
-    settings = for_estimator(options, *KERNEL, "C", "loss", "multiclass", "landmarks", "n_jobs")
-    estimator = simsvc.SimilaritySVC if options["no_search"] else simsvc.SimilaritySVCCV
-    weights = "balanced" if options["balanced"] else None
-    return estimator(measure or "precomputed", class_weight=weights, **settings)
+def _for_splits(data: Data, options: Options) -> tuple[Any, np.ndarray]:
+    """The labeled objects, or their part of the matrix, and their labels."""
+    if data.unlabeled.size:
+        note(f"Left out, as they have no label: {some(data.ids[i] for i in data.unlabeled)}.")
+    if _landmarks_only(X := data.training()):
+        raise InputError(
+            f"{options['matrix']} has columns for only {X.shape[1]} of the {len(X)} labeled "
+            "objects. Each is held out in turn, so the file needs a column for each."
+        )
+    return X, data.labels[data.labeled]
+
+
+def _splitting(data: Data, options: Options) -> Options:
+    """The keywords that evaluate and compare share."""
+    return for_estimator(options, "n_jobs", "cv", "scoring", "per_class") | {
+        "groups": data.groups,
+        "repeats": options.get("repeats", DRAWS if "per_class" in options else 2),
+    }
 
 
 def _landmarks_only(X: Any) -> bool:

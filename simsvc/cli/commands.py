@@ -69,9 +69,13 @@ def repair(**options: Any) -> None:
 
 @main.command()
 @click.argument("matrix")
-@flags.together(flags.LABELS, flags.OBJECTS, flags.REPORT)
-@click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="5 by default.")
-@click.option("--repeats", type=flags.COUNT, default=2, metavar="N", help="2 by default.")
+@flags.together(flags.LABELS, flags.MEASURES, flags.INVARIANCES, flags.REPORT, flags.SPLITS)
+@click.option(
+    "--permutations",
+    type=click.IntRange(0),
+    metavar="N",
+    help="For the p-value; by default 199, and none above 1,000 objects.",
+)
 @flags.together(flags.CLASSIFIER, flags.MATRIX_FILE, flags.LABEL_FILE)
 def evaluate(**options: Any) -> None:
     """Estimate the error on new objects by nested cross-validation.
@@ -79,14 +83,34 @@ def evaluate(**options: Any) -> None:
     \b
     Example:
       simsvc evaluate ratings.csv --labels labels.csv
-      simsvc evaluate pictures/ --measure ImageDistortion
+      simsvc evaluate distances.tsv --labels samples.tsv --groups family --html report.html
+      simsvc evaluate pictures/ --per-class 5
     """
     run("evaluate", options)
 
 
 @main.command()
 @click.argument("matrix")
-@flags.together(flags.output("Where to save the model."), flags.LABELS, flags.OBJECTS, flags.REPORT)
+@click.argument("others", nargs=-1)
+@flags.together(flags.LABELS, flags.MEASURES, flags.REPORT, flags.SPLITS)
+@flags.together(flags.CLASSIFIER, flags.MATRIX_FILE, flags.LABEL_FILE)
+def compare(**options: Any) -> None:
+    """Evaluate several matrices or measures, and their mix, on the same splits.
+
+    MATRIX may also be a stack of matrices, or objects for the measures.
+
+    \b
+    Example:
+      simsvc compare bray.tsv unifrac.tsv --labels samples.tsv
+      simsvc compare pictures/ --measure ImageDistortion --measure ColorHistogram
+    """
+    run("compare", options)
+
+
+@main.command()
+@click.argument("matrix")
+@flags.together(flags.output("Where to save the model."), flags.LABELS, flags.GROUPS)
+@flags.together(flags.MEASURES, flags.INVARIANCES, flags.REPORT, flags.ANSWERS)
 @click.option("--predictions", metavar="FILE", help="For the unlabeled: .csv, .tsv or .xlsx.")
 @click.option("--prototypes", type=flags.COUNT, metavar="N", help="Compress to N objects.")
 @flags.together(flags.CLASSIFIER, flags.MATRIX_FILE, flags.LABEL_FILE)
@@ -98,6 +122,7 @@ def fit(**options: Any) -> None:
     \b
     Example:
       simsvc fit ratings.csv --labels labels.csv -o model.simsvc
+      simsvc fit photos/ -o model.simsvc
       simsvc fit genes.fasta --measure Levenshtein --labels species.csv -o model.simsvc
       simsvc fit hits.m8 --labels families.csv -o model.simsvc
     """
@@ -109,6 +134,7 @@ def fit(**options: Any) -> None:
 @click.argument("matrix")
 @flags.together(flags.output("Write here: .csv, .tsv or .xlsx.", required=False), flags.REPORT)
 @flags.measure("Your own module:function again, if the model was trained with one.")
+@flags.together(flags.ANSWERS, flags.CACHE)
 @click.option("--reverse", metavar="FILE", help="Training × new objects, if directions differ.")
 @click.option("--self-similarity", metavar="FILE", help="ID and value of each, for --normalize.")
 @click.option("--no-check-rows", is_flag=True, help="Accept rows that seem on another scale.")
@@ -122,6 +148,7 @@ def predict(**options: Any) -> None:
     \b
     Example:
       simsvc predict model.simsvc new.csv > predictions.csv
+      simsvc predict model.simsvc new.csv --reject 0.05 --explain
     """
     run("predict", options)
 
@@ -132,7 +159,7 @@ def predict(**options: Any) -> None:
 @flags.together(flags.output("Where to write the matrix."), flags.OUTPUT_FORMAT, flags.JSON)
 @click.option("--against", metavar="OBJECTS", help="The columns' objects, if they are others.")
 @click.option("--cache", metavar="FOLDER", help="Keep values here, to resume or extend the work.")
-@flags.together(flags.JOBS, flags.TABLE_FILE, flags.LABEL_COLUMN)
+@flags.together(flags.JOBS, flags.TABLE_FILE, flags.LABEL_COLUMN, flags.MAX_SIDE)
 def pairwise(**options: Any) -> None:
     """Compare all pairs in a folder of images, a FASTA file or a table of series.
 

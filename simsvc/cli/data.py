@@ -22,6 +22,7 @@ class Data:
     ----------
     values : a matrix, or objects
     labels : for each row, its label or None
+    groups : for each labeled row, its group, if --groups is given
     source : the file, with the choices that were made in reading it
     """
 
@@ -30,6 +31,7 @@ class Data:
     labels: np.ndarray
     source: SourceFile
     raters: Consensus | None = None
+    groups: list[str] | None = None
 
     @property
     def labeled(self) -> np.ndarray:

@@ -26,7 +26,8 @@ def run(action: str, options: Options) -> None:
 
 def _check_outputs(options: Options) -> None:
     """Find out before the work, not after it, that a file cannot be written."""
-    taken = {Path(options[name]).resolve() for name in INPUTS if name in options}
+    inputs = [*(options[name] for name in INPUTS if name in options), *options.get("others", ())]
+    taken = {Path(path).resolve() for path in inputs}
     for path in (options[name] for name in OUTPUTS if name in options):
         if path == "-" or Path(path).is_fifo():
             raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")

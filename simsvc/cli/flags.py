@@ -67,6 +67,47 @@ def measure(text: str, required: bool = False) -> Decorator:
 
 MEASURE_FORMS = "A name, a call such as 'DTW(window=0.2)', or module:function."
 OBJECTS = measure(f"Read objects, and compare them with this. {MEASURE_FORMS}")
+MAX_SIDE = click.option("--max-side", type=COUNT, metavar="N", help="Reduce larger images to this.")
+CACHE = click.option(
+    "--cache", metavar="FOLDER", help="Keep a measure's values, to use them again."
+)
+# For the commands that train. A folder or a FASTA file needs no --measure.
+MEASURES = together(
+    measure(f"Read objects, and compare them with this; auto takes the defaults. {MEASURE_FORMS}"),
+    click.option("--network", metavar="NAME", help="Add measures on this network, for images."),
+    MAX_SIDE,
+    CACHE,
+)
+INVARIANCES = click.option(
+    "--invariances",
+    metavar="NAME",
+    multiple=True,
+    help="Also train on copies: affine, 'shifts(2)', rotations, flips, series_warps and others.",
+)
+GROUPS = click.option(
+    "--groups", metavar="COLUMN", help="Beside the labels: related objects, never split apart."
+)
+SPLITS = together(
+    GROUPS,
+    click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="5 by default."),
+    click.option("--repeats", type=COUNT, metavar="N", help="2 by default; 10 with --per-class."),
+    click.option("--per-class", type=COUNT, metavar="K", help="Train on K objects a class."),
+    click.option(
+        "--scoring",
+        metavar="NAME",
+        multiple=True,
+        help="A scorer of scikit-learn; the first leads.",
+    ),
+)
+ANSWERS = together(
+    click.option(
+        "--reject",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        metavar="LEVEL",
+        help="Leave the label blank below this typicality, such as 0.05.",
+    ),
+    click.option("--explain", is_flag=True, help="Name the training objects behind each label."),
+)
 OUTPUT_FORMAT = click.option(
     "--output-format", metavar="NAME", help="One of the formats; by default the suffix decides."
 )

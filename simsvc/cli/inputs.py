@@ -12,16 +12,25 @@ from similarities.io.objects import objects_from
 from similarities.io.reading import matrix_from, ratings_from
 from similarities.io.source import SourceFile
 from similarities.matrix import Ids, numbered, some
+from similarities.objects import object_array
 from simsvc.cli import labels
 from simsvc.cli.console import note
 from simsvc.cli.data import Data, Options
 from simsvc.cli.keywords import for_reader, no_effect, report
 
 
-def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data:
-    """Read the main input with its labels."""
+def read(
+    options: Options, measure: Any = None, *, needs_labels: bool = False, stack: bool = False
+) -> Data:
+    """Read the main input with its labels: objects if there is a measure, else a matrix.
+
+    ``stack`` keeps several matrices apart, as --no-consensus does.
+    """
+    objects = measure is not None
     # E-values classify a little better than bit scores, as they allow for the lengths.
-    source = source_of(options["matrix"], options, hit_values=("evalue", "bitscore"))
+    source = source_of(
+        options["matrix"], options, hit_values=("evalue", "bitscore"), color=takes_color(measure)
+    )
     raters = None
     values: Any
     own: labels.Labels | None = None
@@ -31,7 +40,7 @@ def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data
         has_ids = ids != numbered(len(ids))
     else:
         values = _squared(matrix_in(source, options), source)
-        values, raters = _combined(values, source, options)
+        values, raters = (values, None) if stack else _combined(values, source, options)
         ids, has_ids = row_ids(values) or numbered(len(values)), bool(row_ids(values))
     if labels.are_given(options) or (not objects and (needs_labels or "label_column" in options)):
         own, others = labels.find_labels(options, ids, has_ids, source)
@@ -48,7 +57,34 @@ def read(options: Options, *, objects: bool, needs_labels: bool = False) -> Data
     if options.get("no_consensus") and (objects or values.ndim == 2):
         no_effect("no_consensus", f"{source.path} holds no stack of matrices")
     labels.check([label for label in own or () if label], needs_labels)
-    return Data(values, ids, np.array(own or [None] * len(ids), dtype=object), source, raters)
+    own = own or [None] * len(ids)
+    groups = labels.find_groups(options, ids, has_ids, source, own) if "groups" in options else None
+    return Data(values, ids, np.array(own, dtype=object), source, raters, groups)
+
+
+def read_alongside(path: str, main: Data, options: Options) -> ProximityMatrix:
+    """A further matrix of the main input's labeled objects: by ID, or else by position."""
+    source = source_of(path, options, hit_values=main.source.hit_values, label_column=None)
+    matrix = _combined(_squared(matrix_in(source, options), source), source, {})[0]
+    wanted, ids = [main.ids[i] for i in main.labeled], row_ids(matrix)
+    if source.choices["layout"] == "blast" and not {*wanted}.isdisjoint(ids or ()):
+        return extended(matrix, wanted, wanted)
+    if ids and (main.ids != numbered(len(main.ids)) or {*wanted} <= {*ids}):
+        return ProximityMatrix(matrix, ids, matrix.column_ids or ids)
+    if matrix.shape != (len(main.ids),) * 2:
+        raise InputError(
+            f"{path} is {matrix.shape[0]} × {matrix.shape[1]}, but {main.source.path} has "
+            f"{len(main.ids)} objects, and without IDs on both sides they go by position."
+        )
+    bare = ProximityMatrix(matrix.values, kind=matrix.kind, missing=matrix.missing)
+    return bare[np.ix_(main.labeled, main.labeled)]
+
+
+def takes_color(measure: Any) -> bool:
+    """Whether one of the measures reads images itself. Any other gets them in gray."""
+    return any(
+        each and each.on_images for each in (measure if isinstance(measure, list) else [measure])
+    )
 
 
 def source_of(path: str, options: Options, **further: Any) -> SourceFile:
@@ -62,6 +98,13 @@ def row_ids(matrix: ProximityMatrix) -> Ids | None:
 def objects_in(source: SourceFile, options: Options) -> ObjectSet:
     found = objects_from(source)
     report(source, options)
+    if source.choices["layout"] != "images":
+        return found
+    source.choices.update(color=source.color, max_side=source.max_side)
+    if source.color and not any(np.ptp(image, axis=2).any() for image in found.objects):
+        gray = [image[..., 0].copy() for image in found.objects]  # a third of the memory
+        alike = found.objects.dtype != object
+        return replace(found, objects=np.stack(gray) if alike else object_array(gray))
     return found
 
 

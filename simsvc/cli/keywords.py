@@ -24,6 +24,7 @@ _APPLIES = {
     "pair_columns": ({"pairs"}, "lists of pairs"),
     "value_column": ({"pairs", "blast"}, "lists of pairs"),
     "rater_column": ({"pairs"}, "lists of pairs"),
+    "max_side": ({"images"}, "images"),
     "repeated": ({"pairs", "blast"}, "lists of pairs"),
 }
 

@@ -11,7 +11,7 @@ from similarities.io.labels import labels_from
 from similarities.io.source import SourceFile
 from similarities.io.tables.labels import NO_LABEL_COLUMN
 from similarities.matrix import Ids, some
-from simsvc.cli.console import flag, note
+from simsvc.cli.console import flag, note, spell
 from simsvc.cli.data import Options
 from simsvc.cli.keywords import for_reader, report, shares_table
 
@@ -45,6 +45,28 @@ def find_labels(
     if has_ids and len(labels) == len(ids):
         return _list_for_named_objects(labels.tolist(), ids, path, layout, shared), {}
     return _match(labels, ids, has_ids, path, layout), {}
+
+
+def find_groups(
+    options: Options, ids: Ids, has_ids: bool, main: SourceFile, labels: Labels
+) -> list[str]:
+    """The group of each labeled object, from another column of the labels' table."""
+    if shares_table(options) and main.choices["layout"] not in ("table", "npz", "mat"):
+        raise InputError(
+            f"--groups names a column beside the labels, and {main.path} has no place for one. "
+            "Give a table of IDs, labels and groups with --labels."
+        )
+    try:
+        groups = find_labels(options | {"label_column": options["groups"]}, ids, has_ids, main)[0]
+    except InputError as error:
+        raise InputError(spell(error).replace("--label-column", "--groups")) from None
+    rows = list(zip(ids, labels, groups, strict=True))
+    if blank := [name for name, label, group in rows if label and not group]:
+        raise InputError(
+            f"The column {options['groups']!r} is blank for {some(blank)}. Give an unrelated "
+            "object a group of its own."
+        )
+    return [str(group) for _, label, group in rows if label]
 
 
 def own_labels(options: Options, ids: Ids, has_ids: bool, main: SourceFile) -> Labels | None:

@@ -1,4 +1,4 @@
-"""From the text of --measure to a measure."""
+"""From the text of --measure and --invariances to measures and transforms."""
 
 import ast
 import importlib
@@ -20,6 +20,25 @@ def find_measures(texts: Sequence[str]) -> Any:
     """One measure, a list of several, or None."""
     found = [measure for text in texts for measure in _find(text.strip())]
     return found[0] if len(found) == 1 else found or None
+
+
+def find_invariances(texts: Sequence[str]) -> list[Any]:
+    """The transforms of functions of simsvc.invariances, each by its name or as a call."""
+    from simsvc import invariances
+
+    known, found = [name for name in invariances.__all__ if name.islower()], []
+    for text in texts:
+        form = FORM.fullmatch(text.strip())
+        if not form or form["module"] or form["name"] not in known:
+            raise InputError(f"Cannot read --invariances {text}. Give one of: {', '.join(known)}.")
+        try:
+            call = ast.parse("f" + (form["call"] or "()"), mode="eval").body
+            found += _call(getattr(invariances, form["name"]), call)
+        except Exception as error:
+            raise InputError(
+                f"Cannot make --invariances {text}: {error}. Give plain values, as in 'shifts(2)'."
+            ) from None
+    return found
 
 
 def _find(text: str) -> list[Measure]:

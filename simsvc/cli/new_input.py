@@ -25,8 +25,10 @@ def read(options: Options, classifier: Any) -> NewObjects:
         return _proximities(source, options, classifier)
     for name in {"reverse", "self_similarity"} & options.keys():
         raise InputError("The model's measure computes all it needs. Leave out ", Option(name), ".")
-    found = objects_in(source, options)
-    if isinstance(found.objects[0], str) != isinstance(classifier.model_.source.objects[0], str):
+    known = classifier.model_.source.objects
+    color = like.get("color", any(np.ndim(each) == 3 for each in known if hasattr(each, "ndim")))
+    found = objects_in(replace(source, color=color, max_side=like.get("max_side")), options)
+    if isinstance(found.objects[0], str) != isinstance(known[0], str):
         raise InputError(
             f"Of {source.path} and the model's training objects, only one side holds sequences. "
             "Give objects of the kind that the model was trained on."

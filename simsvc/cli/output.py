@@ -17,7 +17,7 @@ def show(outcome: Result, command: str, options: dict[str, Any]) -> None:
         data = {key: value for part in outcome.sections for key, value in part.data.items()}
         click.echo(json.dumps(_plain(data), indent=2, ensure_ascii=False, allow_nan=False))
     elif not outcome.quiet:
-        click.echo("\n\n".join(part.text for part in outcome.sections))
+        click.echo("\n\n".join(part.text for part in outcome.sections if part.text))
     if "html" in options:
         from simsvc.cli.page import render
 

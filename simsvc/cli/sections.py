@@ -2,9 +2,9 @@
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,7 @@ import pandas as pd
 from similarities import ProximityMatrix
 from similarities.io import write_table
 from similarities.matrix import some
-from simsvc.cli.console import note
-from simsvc.cli.data import Data, NewObjects
-from simsvc.evaluation import Evaluation
+from simsvc.cli.data import Data
 from simsvc.kernels.report import RepairReport, as_text
 
 
@@ -35,14 +33,37 @@ class Table:
         return cls(header, list(frame.astype(object).itertuples(name=None)), caption)
 
 
+class Mistake(NamedTuple):
+    """An image that was classified wrongly, beside its nearest training image."""
+
+    id: str
+    label: str
+    taken_for: str
+    wrong: int
+    tested: int
+    nearest: str | None
+    nearest_label: str | None
+    image: np.ndarray
+    nearest_image: np.ndarray | None
+
+
 @dataclass(frozen=True)
 class Section:
-    """A page shows the tables, or the text if there are none. The data of all sections merge."""
+    """A terminal shows the text, and JSON the data of all sections, merged.
+
+    A page shows the rest, and the text only if there are no tables. A figure is a caption and a
+    function that draws on ``ax``.
+    """
 
     title: str
     text: str
     data: dict[str, Any]
     tables: Sequence[Table] = ()
+    lead: str = ""
+    notes: Sequence[str] = ()
+    paragraph: str = ""
+    figures: Sequence[tuple[str, Callable[..., Any]]] = ()
+    mistakes: Sequence[Mistake] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +74,7 @@ class Result:
     ----------
     matrix, labels, report : what a page can plot
     quiet : whether the result went to a file, and needs no text
+    closing : what ends a page
     """
 
     sections: Sequence[Section]
@@ -60,11 +82,17 @@ class Result:
     labels: np.ndarray | None = None
     report: RepairReport | None = None
     quiet: bool = False
+    closing: Section | None = None
 
 
-def repair(report: RepairReport, key: str | None = None) -> Section:
-    data, rows = report.to_dict(), report.rows()
-    return Section("Repair report", as_text(rows), {key: data} if key else data, [Table((), rows)])
+def repair(report: RepairReport) -> Section:
+    rows = report.rows()
+    return Section("Repair report", as_text(rows), report.to_dict(), [Table((), rows)])
+
+
+def repair_in_brief(report: RepairReport) -> Section:
+    text = textwrap.fill(" ".join([report.verdict, *report.notes]), 100)
+    return Section("Repair report", text, {"report": report.to_dict()}, [Table((), report.rows())])
 
 
 def of_input(data: Data) -> list[Section]:
@@ -72,7 +100,8 @@ def of_input(data: Data) -> list[Section]:
     parts = []
     if data.labeled.size:
         counts = pd.Series(data.labels).value_counts().sort_index()
-        listed = ", ".join(f"{name} ({count})" for name, count in counts.items())
+        listed = ", ".join(f"{name} ({count})" for name, count in counts.iloc[:8].items())
+        listed += f" and {len(counts) - 8} more" * (len(counts) > 8)
         rest = f"; {data.unlabeled.size} without a label" if data.unlabeled.size else ""
         text = textwrap.fill(f"Classes: {listed}{rest}", 100)
         table = Table(["class", "objects"], list(counts.items()))
@@ -84,20 +113,6 @@ def of_input(data: Data) -> list[Section]:
     return parts
 
 
-def evaluation(result: Evaluation) -> Section:
-    errors = {"classifier": result.error} | result.baselines
-    spreads = result.split_errors.std(ddof=0)
-    rows = [(name, f"{error:.1%}", f"{spreads[name]:.1%}") for name, error in errors.items()]
-    caption = f"On held-out objects, over {len(result.split_errors)} splits"
-    tables = [
-        Table(["", "error", "± between splits"], rows, caption),
-        Table.of(result.confusion, "Confusion: true classes in rows, predicted ones in columns"),
-    ]
-    if len(result.often_wrong):
-        tables.append(Table.of(result.often_wrong.head(20), "Most often wrong"))
-    return Section("Evaluation", repr(result), result.to_dict(), tables)
-
-
 def model(fitted: Any, n_objects: int) -> Section:
     needed = list(fitted.required_ids_ or map(int, fitted.required_objects_))
     data = {
@@ -106,45 +121,24 @@ def model(fitted: Any, n_objects: int) -> Section:
         "required_objects": needed,
     }
     lines = []
-    if hasattr(fitted, "summary_"):
-        data |= {"summary": fitted.summary_, "best_params": fitted.best_params_}
-        lines.append(fitted.summary_)
+    if hasattr(inner := getattr(fitted, "estimator_", fitted), "summary_"):
+        data |= {"summary": inner.summary_, "best_params": inner.best_params_}
+        lines.append(inner.summary_)
+    if inner is not fitted:
+        n_objects = data["n_with_copies"] = int(fitted.object_counts_[-1])
+        lines.append(f"It was then trained on {n_objects} support vectors and copies of them.")
     if hasattr(fitted, "compression_"):
         data["compression"] = asdict(fitted.compression_)
         lines.append(str(fitted.compression_))
     needs = f"all {n_objects} training objects."
     if len(needed) < n_objects:
-        rest = " --json lists them all." * (len(needed) > 30)
-        needs = f"{len(needed)} objects: {some(needed, 30)}.{rest}"
+        rest = " --json lists them all." * (len(needed) > 10)
+        needs = f"{len(needed)} objects: {some(needed, 10)}.{rest}"
     text = (
         f"There are {len(fitted.support_)} support vectors. A new object is compared with {needs}"
     )
     lines.append(textwrap.fill(text, 100))
     return Section("Model", "\n".join(lines), data)
-
-
-def predictions(fitted: Any, new: NewObjects) -> Section:
-    """An object without a hit gets no label."""
-    classes = fitted.classes_.tolist() if hasattr(fitted, "predict_proba") else []
-    labels, chances = [], np.empty((len(new.ids), 0))
-    if new.ids and classes:
-        chances = fitted.predict_proba(new.values, **new.given)[new.rows]
-        labels = fitted.classes_[chances.argmax(axis=1)].tolist()
-    elif new.ids:
-        labels = fitted.predict(new.values, **new.given)[new.rows].tolist()
-    if new.no_hit:
-        note(f"No hit among the training objects, and so no label: {some(sorted(new.no_hit))}.")
-    found = [
-        (name, None, [1 / len(classes) for _ in row]) if name in new.no_hit else (name, label, row)
-        for name, label, row in zip(new.ids, labels, chances.tolist(), strict=True)
-    ]
-    header = ["id", "label", *(f"p({name})" for name in classes)]
-    table = Table(header, [[i, label, *(round(p, 8) for p in row)] for i, label, row in found])
-    records = [
-        {"id": i, "label": label, "probabilities": dict(zip(classes, row, strict=True))}
-        for i, label, row in found
-    ]
-    return Section("Predictions", table.to_csv().rstrip("\n"), {"predictions": records}, [table])
 
 
 def matrix(values: ProximityMatrix, measure: Any) -> Section:

@@ -120,7 +120,7 @@ def compare(
     estimates, more = {}, {}
     for name, study in studies.items():
         contest, start = Contest(study, design, splits, unrepaired=False), time.perf_counter()
-        (outputs, nearest), tested = contest.run(name), contest.tested
+        (outputs, nearest, _), tested = contest.run(name), contest.tested
         more[name] = {
             "nearest_neighbor": np.mean((study.codes[nearest] != tested.codes) | (nearest < 0)),
             "fit_seconds": (time.perf_counter() - start) / len(splits),

@@ -14,6 +14,7 @@ from simsvc.evaluation.design import Design
 from simsvc.evaluation.neighbors import consult_neighbors
 from simsvc.evaluation.outputs import Outputs, Tested
 from simsvc.evaluation.study import Study, Trial, warning_once
+from simsvc.kernels.report import RepairReport
 from simsvc.model.model import Model
 from simsvc.proximities.source import NewRows
 from simsvc.search.folds import Split, make_splits
@@ -32,6 +33,7 @@ class Heat(NamedTuple):
 
     outputs: dict[str, Outputs]
     nearest: np.ndarray
+    report: RepairReport | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,7 @@ class Contest:
         return Heat(
             {name: Outputs.joined([heat.outputs[name] for heat in heats]) for name in names},
             np.concatenate([heat.nearest for heat in heats]),
+            next(filter(None, (heat.report for heat in heats))),
         )
 
     def heat(self, done: Callable[[], None] | None, split: Split) -> Heat:
@@ -67,6 +70,7 @@ class Contest:
         # Of all objects: in equal classes, a fold's majority is the class that it holds out least.
         prior = np.tile(np.bincount(codes) / len(codes), (len(test), 1))
         found: dict[str, tuple[np.ndarray, Any]]
+        report = None
         if len(present) == 1:  # all of a class's groups can be held out together
             sure, nearest = np.ones((len(test), 1)), np.full(len(test), -1)
             found = dict.fromkeys([OURS, NEIGHBORS] + [UNREPAIRED] * self.unrepaired, (sure, sure))
@@ -74,16 +78,18 @@ class Contest:
             trial = self.study.trial(split)
             votes, nearest = consult_neighbors(trial.training, trial.blocks)
             nearest = np.where(nearest < 0, nearest, train[nearest])
-            found = {OURS: self._ours(trial, split), NEIGHBORS: (votes, votes)}
+            model, rows = self._ours(trial, split)
+            report, calibrated = model.report, hasattr(self.study.estimator, "predict_proba")
+            found = {OURS: _outputs(model, rows, calibrated), NEIGHBORS: (votes, votes)}
             if self.unrepaired:
                 found[UNREPAIRED] = self._unrepaired(trial, train)
         outputs = {name: Outputs.of(*pair, present, k) for name, pair in found.items()}
         if done:
             done()
         ours = outputs.pop(OURS)
-        return Heat({OURS: ours, MAJORITY: Outputs(prior, prior), **outputs}, nearest)
+        return Heat({OURS: ours, MAJORITY: Outputs(prior, prior), **outputs}, nearest, report)
 
-    def _ours(self, trial: Trial, split: Split) -> tuple[np.ndarray, np.ndarray | None]:
+    def _ours(self, trial: Trial, split: Split) -> tuple[Model, NewRows]:
         (train, test), study, groups = split, self.study, self.design.groups
         fitted = clone(study.estimator)
         searches = isinstance(study.inner, SimilaritySVCCV)
@@ -94,7 +100,7 @@ class Contest:
             objects = study.given.objects
             fitted.fit(objects[train], study.classes[study.codes[train]], **grouping)
             rows = fitted.model_.read(objects[test], study.request)
-        return _outputs(fitted.model_, rows, hasattr(fitted, "predict_proba"))
+        return fitted.model_, rows
 
     def _unrepaired(self, trial: Trial, train: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         training, groups = trial.training, self.design.groups

@@ -107,7 +107,7 @@ def evaluate(
     scorers = read_scoring(scoring, contest.tested, hasattr(estimator, "predict_proba"))
 
     study.prepare(contest.splits)
-    (outputs, nearest), tested = contest.run(), contest.tested
+    (outputs, nearest, report), tested = contest.run(), contest.tested
     estimates = {name: estimate_all(scorers, each, tested) for name, each in outputs.items()}
     lead, ours, test = next(iter(scorers)), outputs[OURS], None
     doubts = tuple(words.notes(contest, ours.predicted))
@@ -131,5 +131,6 @@ def evaluate(
         words.finding(estimates, lead, test),
         words.methods(contest, test),
         doubts,
+        report,
         (ours, tested),
     )

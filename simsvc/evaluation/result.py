@@ -11,6 +11,7 @@ import pandas as pd
 
 from simsvc.evaluation.outputs import Outputs, Tested
 from simsvc.evaluation.permutation import PermutationTest
+from simsvc.kernels.report import RepairReport
 
 WIDTH = 100
 # What a terminal shows of the long tables.
@@ -49,6 +50,8 @@ class Evaluation:
         The outcome in a sentence or two, and a paragraph on how it was obtained.
     notes : tuple of str
         What casts doubt on the figures.
+    repair_report : RepairReport
+        That of the first split's model.
     held_out : tuple
         The raw outputs, for the plots. Its form may change.
 
@@ -74,6 +77,7 @@ class Evaluation:
     finding: str = ""
     methods: str = ""
     notes: tuple[str, ...] = ()
+    repair_report: RepairReport | None = None
     held_out: tuple[Outputs, Tested] | None = None
 
     @property

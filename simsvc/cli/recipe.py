@@ -1,0 +1,67 @@
+"""From the flags to measures and a classifier, with the defaults for each kind of object."""
+
+import importlib
+from typing import Any
+
+import simsvc
+from similarities.errors import InputError, Option
+from similarities.io.formats.registry import find_format
+from similarities.io.options import about
+from simsvc.cli.data import Data, Options
+from simsvc.cli.inputs import read, source_of
+from simsvc.cli.keywords import KERNEL, for_estimator, no_effect
+from simsvc.cli.measures import find_invariances, find_measures
+
+AUTO = "auto"
+# The formats that can only hold objects, and the package whose default measures serve them.
+DEFAULTS = {"images": "images", "fasta": "strings", "arff": "series", "ts": "series"}
+# The default measures for images work on far fewer pixels than this along a side.
+MAX_SIDE = 256
+
+
+def read_labeled(options: Options, stack: bool = False) -> tuple[Data, Any]:
+    """The main input with its labels, and the measures for it; None if it is a matrix."""
+    texts, network = options.get("measure", ()), options.get("network")
+    measure = find_measures([text for text in texts if text != AUTO])
+    package = _package(options, AUTO in texts) if AUTO in texts or not texts else None
+    if network and package != "images":
+        raise InputError(
+            Option("network"),
+            " adds to the default measures for a folder of images. Beside other measures, write ",
+            Option("measure", f'Embedding("{network}")'),
+            ".",
+        )
+    if package:
+        maker = importlib.import_module(f"similarities.{package}").default_measures
+        given = measure if isinstance(measure, list) else [measure] * (measure is not None)
+        measure = [*(maker(network) if network else maker()), *given]
+        options = {"max_side": MAX_SIDE} | options if package == "images" else options
+    if measure is None and "cache" in options:
+        no_effect("cache", "it keeps what a measure computes, and this is a matrix")
+    return read(options, measure, needs_labels=True, stack=stack), measure
+
+
+def classifier(measure: Any, options: Options) -> Any:
+    names = *KERNEL, "C", "loss", "multiclass", "landmarks", "n_jobs", "cache"
+    kind = simsvc.SimilaritySVC if options["no_search"] else simsvc.SimilaritySVCCV
+    weights = "balanced" if options["balanced"] else None
+    plain = kind(measure or "precomputed", class_weight=weights, **for_estimator(options, *names))
+    if "invariances" not in options:
+        return plain
+    if measure is None:
+        raise InputError(
+            Option("invariances"), " transforms images or series, and a matrix holds none."
+        )
+    return simsvc.VirtualSVC(plain, find_invariances(options["invariances"]))
+
+
+def _package(options: Options, holds_objects: bool) -> str | None:
+    """A table of series cannot be told from a matrix, so it takes --measure auto."""
+    source = source_of(options["matrix"], options)
+    try:
+        with about(source.path):
+            return (
+                DEFAULTS.get(find_format(source, "objects").name, "series" * holds_objects) or None
+            )
+    except InputError:  # it is a matrix, or else reading it will say what is wrong
+        return "series" if holds_objects else None
