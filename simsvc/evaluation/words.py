@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
+from sklearn.base import clone
 
 from similarities.matrix import some
 from simsvc.estimators.svccv import SimilaritySVCCV
@@ -11,7 +12,9 @@ from simsvc.evaluation.contest import MAJORITY, OURS, Contest
 from simsvc.evaluation.neighbors import near_duplicates
 from simsvc.evaluation.permutation import PermutationTest
 from simsvc.evaluation.result import figure
-from simsvc.evaluation.scores import LEVEL, Estimate
+from simsvc.evaluation.scores import LEVEL, Estimate, unequal
+from simsvc.evaluation.study import Study
+from simsvc.invariances.base import named
 
 # Near-duplicates get a note from this share and this number of the objects up.
 DUPLICATE_SHARE, DUPLICATE_COUNT = 0.1, 6
@@ -54,7 +57,7 @@ def methods(contest: Contest, test: PermutationTest | None) -> str:
     unit = "object" if design.groups is None else "group"
     text = (
         f"{len(study.codes)} objects of {len(study.classes)} classes were classified from {source} "
-        f"with {' '.join(repr(study.estimator).split())} of simsvc {_version()}. "
+        f"by a support vector classifier, {_settings(study)} of simsvc {_version()}. "
         f"It was scored on {design.describe(len(contest.splits))} (seed {design.seed}). "
         f"Conversion and repair{', and the whole search,' * searches} were repeated on the "
         f"training part of each split. The intervals count each {unit} once"
@@ -92,8 +95,20 @@ def notes(contest: Contest, predicted: np.ndarray) -> Iterator[str]:
         )
     elif (absent := np.setdiff1d(study.codes, tested.codes)).size:
         yield f"Never held out, and so not scored: the class {some(study.classes[absent])}."
-    if (ignored := np.setdiff1d(tested.codes, predicted)).size:
-        yield f"Never predicted: the class {some(study.classes[ignored])}."
+    if (lost := np.setdiff1d(tested.codes, predicted[predicted == tested.codes])).size:
+        rare = unequal(tested) and study.options["class_weight"] is None
+        advice = " Balanced class weights may help a small class." * rare
+        yield f"Never recognized: the class {some(study.classes[lost], 3)}.{advice}"
+
+
+def _settings(study: Study) -> str:
+    """The classifier as Python, without what has no bearing on its results."""
+    idle = {"measure": "precomputed", "n_jobs": -1, "cache": None}
+    inner = clone(study.inner).set_params(**{k: v for k, v in idle.items() if k in study.options})
+    text = " ".join(repr(inner).split())
+    if study.estimator is study.inner:
+        return text
+    return f"VirtualSVC({text}) with {len(named(study.estimator.transforms))} transforms,"
 
 
 def _version() -> str:

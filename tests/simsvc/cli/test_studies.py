@@ -151,7 +151,7 @@ def test_the_page_shows_a_mistake_beside_its_nearest_image():
     page = Path("page.html").read_text("utf-8")
     assert 'alt="green/&lt;i&gt;.png"' in page
     assert "nearest: red/" in page
-    order = ['class="lead"', "was taken for", "labels shuffled", "Mistakes<", "repair", "Methods<"]
+    order = ['class="lead"', "was taken for", "labels shuffled", "Mistakes<", "The repair", "Methods<"]
     assert sorted(order, key=page.index) == order
 
 
