@@ -20,8 +20,8 @@ def evaluation(result: Evaluation, data: Data) -> list[Section]:
         ("confusion", "What each class was taken for. Mistakes lie off the diagonal."),
         ("roc", "Each class against the rest, on held-out objects. The dotted line is guessing."),
     ]
-    if result.permutation_test:
-        figures.append(("null_distribution", "The same score with the labels shuffled."))
+    if test := result.permutation_test:
+        figures.append(("null_distribution", f"True and shuffled labels, under {test.tested}."))
     caption = f"On held-out objects of {len(result.split_errors)} splits, with 95% intervals"
     by_class = as_percent(result.by_class.sort_values("recall", kind="stable"))
     return [

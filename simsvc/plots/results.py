@@ -148,5 +148,6 @@ def null_distribution(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     ax.axvline(test.observed, color="C3", label=f"true labels: p = {test.p_value:.3g}")
     ax.set(xlabel=text(test.scorer.replace("_", " ").capitalize()), ylabel="Permutations")
     ax.margins(y=0.25)
+    ax.locator_params("y", integer=True)
     ax.legend(fontsize="small", loc="upper center", ncols=2, framealpha=1)
     return ax

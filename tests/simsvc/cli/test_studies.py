@@ -135,9 +135,8 @@ def test_sequences_and_series_get_their_defaults():
 
 def test_invariances_make_copies():
     write_photos("photos", 3)
-    run(
-        f"fit photos --measure ColorHistogram --invariances 'shifts(2)' --invariances flips -o m {FIXED}"
-    )
+    copies = "--invariances 'shifts(2)' --invariances flips"
+    run(f"fit photos --measure ColorHistogram {copies} -o m {FIXED}")
     assert len(set(simsvc.load("m").transforms_)) == 1 + 4 + 1
     assert all(
         row["id"].startswith(row["label"]) for row in data("predict m photos")["predictions"]
@@ -151,7 +150,14 @@ def test_the_page_shows_a_mistake_beside_its_nearest_image():
     page = Path("page.html").read_text("utf-8")
     assert 'alt="green/&lt;i&gt;.png"' in page
     assert "nearest: red/" in page
-    order = ['class="lead"', "was taken for", "labels shuffled", "Mistakes<", "The repair", "Methods<"]
+    order = [
+        'class="lead"',
+        "was taken for",
+        "shuffled labels",
+        "Mistakes<",
+        "The repair",
+        "Methods<",
+    ]
     assert sorted(order, key=page.index) == order
 
 
