@@ -76,8 +76,8 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     >>> model = model.fit([[1.0], [2.0], [6.0], [7.0]], ["near", "near", "far", "far"])
     >>> model.predict([[-6.5]]).tolist()
     ['far']
-    >>> model.explain([[-7.0]], top=1)["training_object"].tolist()
-    [3]
+    >>> model.explain([[-6.0]], top=1)["training_object"].tolist()
+    [2]
     """
 
     model_ = _forwarded("model_")
