@@ -11,6 +11,7 @@ from simsvc.kernels.figures import check_ridge
 from simsvc.model.model import Model
 from simsvc.model.records import Dual
 from simsvc.model.train import train
+from simsvc.model.unpredicted import warn_of_unpredicted
 from simsvc.proximities.cleaning import warn_of_asymmetry
 
 
@@ -125,5 +126,6 @@ class SimilaritySVC(ProximityClassifier):
                 warn_of_asymmetry(cleaned)
         model = train(training, [fixed_recipe(options)])
         check_ridge(model.report, self.max_epsilon)
+        warn_of_unpredicted(model, training)
         self.model_ = model
         return self

@@ -13,9 +13,12 @@ from simsvc.kernels.repairs import REPAIRS, Replay
 from simsvc.kernels.report import RepairReport
 from simsvc.proximities.cleaning import Findings
 from simsvc.proximities.kind import SIMILARITY
+from simsvc.proximities.scan import sample_cells
 from simsvc.solvers.sources import Features, Gram, Kernel
 
 TRIPLES = 20_000
+# How far the diagonal, or the largest cell, must stand out, in units of the spread of the others.
+DOMINANT, HEAVY = 4.0, 20.0
 
 
 def describe(
@@ -94,8 +97,32 @@ def describe(
         missing_pairs=findings.missing_pairs,
         estimated=tuple(estimated),
         notes=findings.notes,
+        hazards=hazards(matrix, conversion),
         **figures,
     )
+
+
+def hazards(matrix: np.ndarray, conversion: Conversion) -> tuple[str, ...]:
+    """Name a dominant diagonal and a heavy tail, unless the conversion deals with them."""
+    if len(matrix) < 10 or conversion.name == "ranks":
+        return ()
+    cells = np.sort(matrix[sample_cells(len(matrix))])
+    low, middle, high, top = (float(cells[int(q * (len(cells) - 1))]) for q in (0.1, 0.5, 0.9, 1))
+    own = float(np.median(matrix.diagonal()[:: len(matrix) // 50 + 1]))
+    found = []
+    capped = conversion.name == "capped"
+    if conversion.kind == SIMILARITY and not capped and own - top > DOMINANT * (top - low) > 0:
+        found.append(
+            f"The diagonal dominates: it is about {own:.3g}, and the other cells reach about "
+            f"{top:.3g}, so the classifier learns its training objects by heart. Use the "
+            "conversion capped or ranks, or the search."
+        )
+    if top - middle > HEAVY * (high - low) > 0:
+        found.append(
+            f"The values have a heavy tail: nine in ten are below {high:.3g}, but they reach "
+            f"{top:.3g}, so a few pairs decide everything. Use the conversion ranks, or the search."
+        )
+    return tuple(found)
 
 
 def check_ridge(report: RepairReport, max_epsilon: float | None) -> None:

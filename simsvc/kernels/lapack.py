@@ -1,9 +1,12 @@
 """The full eigendecomposition, in a form that Ctrl-C can stop."""
 
+import os
+import pickle
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
+import threading
+from contextlib import suppress
+from subprocess import PIPE
 
 import numpy as np
 from scipy import linalg
@@ -23,7 +26,8 @@ def eigh(matrix: np.ndarray, *, vectors: bool = True) -> tuple[np.ndarray, np.nd
     """Ascending eigenvalues, and their vectors as columns if asked, in the matrix's precision.
 
     LAPACK cannot be interrupted, and a thread that is left behind in it can hang the
-    interpreter's exit. So a large matrix goes to a process, which can be killed.
+    interpreter's exit. So a large matrix goes to a process, which can be killed. It travels
+    through pipes, so that nothing is left on disk.
     """
     if len(matrix) > LARGEST:
         raise InputError(
@@ -32,37 +36,57 @@ def eigh(matrix: np.ndarray, *, vectors: bool = True) -> tuple[np.ndarray, np.nd
         )
     if len(matrix) <= PATIENCE:
         return _decompose(matrix, vectors)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "exchange.npz"
-        np.savez(path, matrix=matrix, vectors=vectors)
-        child = subprocess.run([sys.executable, "-P", __file__, path], capture_output=True)
-        if child.returncode:
+    command = [sys.executable, "-P", "-c", f"import {__name__} as lapack; lapack.serve()"]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child:
+        assert child.stdin and child.stdout and child.stderr
+        try:
+            pickle.dump((matrix, vectors), child.stdin, protocol=5)
+            child.stdin.flush()
+            return pickle.load(child.stdout)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            child.kill()
             raise RuntimeError(
                 f"The eigendecomposition of {len(matrix)} objects failed. If memory ran out, use "
-                f"landmarks or float32. {child.stderr.decode(errors='replace')[-300:]}"
-            )
-        with np.load(path) as result:
-            return result["values"], result["vectors"]
+                f"landmarks or float32. {child.stderr.read().decode(errors='replace')[-300:]}"
+            ) from None
+        finally:
+            child.kill()
+            with suppress(BrokenPipeError):
+                child.stdin.close()
+
+
+def serve() -> None:
+    """Decompose one matrix for the parent, and end at once if the parent does, however it ends."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)  # returns when the parent's end of the pipe is closed
+        os._exit(1)
+
+    matrix, vectors = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=watch, daemon=True).start()
+    pickle.dump(_decompose(matrix, vectors), sys.stdout.buffer, protocol=5)
+    sys.stdout.buffer.flush()
 
 
 def _decompose(matrix: np.ndarray, vectors: bool) -> tuple[np.ndarray, np.ndarray]:
     # NumPy lets other threads run meanwhile, but would compute float32 in float64.
     if not vectors:
         return np.linalg.eigvalsh(matrix), np.empty((len(matrix), 0), matrix.dtype)
-    if matrix.dtype == np.float32:
-        if not BRIEF < len(matrix) <= PATIENCE:
-            return linalg.eigh(matrix, driver="evd", check_finite=False)
-        return _eigh_without_gil(np.require(matrix, requirements=["C", "W"]))
-    return np.linalg.eigh(matrix)
+    if matrix.dtype != np.float32:
+        return np.linalg.eigh(matrix)
+    if len(matrix) <= BRIEF:
+        return linalg.eigh(matrix, driver="evd", check_finite=False)
+    values = np.empty(len(matrix), np.float32)
+    return values, _eigh_without_gil(np.require(matrix, requirements=["C", "W"]), values)
 
 
 @jit()
-def _eigh_without_gil(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """SciPy's wrapper holds the GIL, so that two threads of a search would take turns."""
-    return np.linalg.eigh(matrix)
+def _eigh_without_gil(matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Fill in the eigenvalues and return the vectors; Numba may lose a Ctrl-C over a tuple.
 
-
-if __name__ == "__main__":
-    with np.load(sys.argv[1]) as given:
-        found = _decompose(given["matrix"], bool(given["vectors"]))
-    np.savez(sys.argv[1], values=found[0], vectors=found[1])
+    SciPy's wrapper holds the GIL, so that two threads of a search would take turns.
+    """
+    found, vectors = np.linalg.eigh(matrix)
+    for i in range(len(values)):
+        values[i] = found[i]
+    return vectors

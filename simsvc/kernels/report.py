@@ -38,6 +38,7 @@ class RepairReport:
     triangle_violations : the share of sampled triples that break the triangle inequality
     notes : what else was done to the input
     eigenvalues : the spectrum in ascending order
+    hazards : what may spoil a classifier although no repair sees it, with the remedy
     """
 
     n_objects: int
@@ -62,6 +63,7 @@ class RepairReport:
     estimated: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     eigenvalues: tuple[float, ...] | None = field(default=None, repr=False)
+    hazards: tuple[str, ...] = ()
 
     @property
     def ridge_warning(self) -> str | None:
@@ -79,16 +81,19 @@ class RepairReport:
     @property
     def verdict(self) -> str:
         """The outcome in plain words."""
+        text = " ".join([self._spectrum_verdict, *self.hazards])
         if not self.asymmetric_pairs:
-            return self._spectrum_verdict
-        rest = self._spectrum_verdict.removeprefix("The")
+            return text
+        rest = text.removeprefix("The")
         return f"The two directions differ, so check the worst cells. Once symmetrized, the{rest}"
 
     @property
     def _spectrum_verdict(self) -> str:
         if self.psd and self.action in ("none", "center"):
             needs = " once centered" if self.action == "center" else ""
-            return f"The matrix is a valid kernel{needs}; no repair is needed."
+            return f"The matrix is a valid kernel{needs}" + (
+                ", but a poor one." if self.hazards else "; no repair is needed."
+            )
         if self.repair == "none":
             state = "was not checked" if self.psd is None else "is not a valid kernel"
             return f"The matrix {state}, and is used without repair."

@@ -7,9 +7,9 @@ import numpy as np
 
 from simsvc.model.training_set import TrainingSet
 from simsvc.model.typicality import Known
+from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
 from simsvc.proximities.cleaning import Channel
-from simsvc.proximities.source import NewRows
 
 MOST_ROWS, MOST_COLUMNS = 2000, 1000
 
@@ -17,7 +17,7 @@ MOST_ROWS, MOST_COLUMNS = 2000, 1000
 class Sample(NamedTuple):
     """Some training objects (``rows``), and some ``columns`` among the required objects.
 
-    ``blocks`` are their raw values, if a measure gave them and need not be asked again.
+    ``blocks`` are their cleaned values, if a measure gave them and need not be asked again.
     """
 
     rows: np.ndarray
@@ -48,8 +48,15 @@ def measured(
     if held.objects is None or not held.blocks:
         return None
     rows, columns, _ = draw(training, required, channels)
-    among = np.flatnonzero(np.isin(held.columns, required[columns]))
-    return Sample(rows, columns, {k: held.own_rows(k).take(rows, among) for k in channels})
+    return Sample(rows, columns, {k: held_rows(held, k, rows, required[columns]) for k in channels})
+
+
+def held_rows(held: Proximities, k: int, rows: np.ndarray, objects: np.ndarray) -> Block:
+    """A copy of the cleaned values that training holds from some objects to others."""
+    columns = np.flatnonzero(np.isin(held.columns, objects))
+    if not held.fixed_columns:
+        return held.squares[k].take(rows, columns)
+    return held.channels[k].replay(held.blocks[k].take(rows)).take(slice(None), columns)
 
 
 def known_objects(
@@ -62,9 +69,8 @@ def known_objects(
     rows, columns, blocks = sample or draw(training, required, channels)
     channels = {k: channel.keep(columns) for k, channel in channels.items()}
     if blocks is None:
-        new: NewRows = training.proximities.as_new(rows, required[columns], channels)
-        blocks = new.chunk(slice(0, len(rows)))
+        new = training.proximities.as_new(rows, required[columns], channels)
+        blocks = {k: channels[k].replay(raw) for k, raw in new.chunk(slice(0, len(rows))).items()}
     groups = np.arange(len(training)) if training.groups is None else training.groups
     codes, heads = training.codes, required[columns]
-    cleaned = {k: channel.replay(blocks[k]) for k, channel in channels.items()}
-    return Known(cleaned, columns, codes[rows], codes[heads], groups[rows], groups[heads])
+    return Known(blocks, columns, codes[rows], codes[heads], groups[rows], groups[heads])

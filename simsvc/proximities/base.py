@@ -124,9 +124,11 @@ class Proximities(ABC):
         """Drop all other measures or matrices, and take the kinds of these as settled."""
         kinds = {k: channel.kind for k, channel in channels.items()}
         blocks = {k: self.blocks[k] for k in kinds if self.blocks}
-        return replace(
-            self, source=self.source.keep(slice(None), kinds), kinds=kinds, blocks=blocks
+        source, cleaning = (
+            self.source.keep(slice(None), kinds),
+            replace(self.cleaning, speaker="settled"),
         )
+        return replace(self, source=source, kinds=kinds, cleaning=cleaning, blocks=blocks)
 
     def without_measured(self) -> Self:
         """The same, without the values that a measure could compute again."""

@@ -11,8 +11,9 @@ from similarities.triangles import mirror, triangle_filler
 from simsvc.errors import InputError, Option, Wording, warn
 from simsvc.proximities.block import Block
 from simsvc.proximities.hits import Hits
-from simsvc.proximities.kind import SIMILARITY, decide_kind
-from simsvc.proximities.scan import is_plain, sample_cells
+from simsvc.proximities.implausible import warn_of_implausible
+from simsvc.proximities.kind import SIMILARITY, Speaker, decide_kind
+from simsvc.proximities.scan import is_plain, sample_cells, scan
 from simsvc.proximities.symmetry import RULES, Asymmetry, measure_asymmetry
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class Cleaning:
 
     ``normalize=None`` keeps the self-similarities where normalizing is possible and would change
     something. ``in_fold`` excuses an object whose only ratings are with held-out objects.
+    ``speaker`` is who stated the kinds that are not "auto".
     """
 
     missing: str | float = "raise"
@@ -35,6 +37,7 @@ class Cleaning:
     seed: int = 0
     cache: Any = None
     in_fold: bool = False
+    speaker: Speaker = "user"
 
     @property
     def absent_is_far(self) -> bool:
@@ -153,11 +156,12 @@ def clean(
     matrix, missing = raw, options.missing
     notes: list[str] = []
     asymmetry, missing_pairs = Asymmetry(), 0
-    plain = is_plain(matrix, options.n_jobs)
+    plain = (extremes := scan(matrix, options.n_jobs)).plain
     if not plain:
         ids = ids or numbered(len(matrix))
         _refuse_infinity(matrix, ids, ids)
         matrix = _fill_from_mirror(matrix, notes)
+        extremes = extremes if matrix is raw else scan(matrix, options.n_jobs)
         asymmetry = measure_asymmetry(matrix, ids)
         gaps = np.isnan(matrix)
         np.fill_diagonal(gaps, False)
@@ -166,9 +170,12 @@ def clean(
             _check_gaps(gaps, missing == "complete", ids, ids, "pairs")
     if not (missing_pairs and options.absent_is_far):
         _check_variation(matrix)
-    stated, kind = kind, decide_kind(matrix, kind, codes)
-    if stated == "auto":
-        notes.append(f"Taken for a {kind}, judging by the diagonal.")
+    speaker = "settled" if options.in_fold else options.speaker
+    kind, grounds = decide_kind(matrix, kind, codes, speaker)
+    if grounds:
+        notes.append(f"Taken for a {kind}, judging by {grounds}.")
+    if speaker != "settled":
+        warn_of_implausible(matrix, kind, extremes, ids)
     if not plain:
         matrix = _fill_diagonal(matrix, kind, notes)
     if kind == SIMILARITY and not matrix.diagonal().any() and matrix[0].max() > 0:

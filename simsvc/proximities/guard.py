@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from similarities.triangles import triangle_filler
-from simsvc.errors import InputError, Option
+from simsvc.errors import InputError, Option, Wording
 from simsvc.proximities.kind import DISSIMILARITY
 from simsvc.proximities.scan import sample_cells
 
 OVERRIDE = "If the block is right as it is, use ", Option("check_rows", False), "."
-PROFILE_ROWS = 32
+PROFILE_ROWS, SKETCH_ROWS = 32, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Guard:
     edges : its first and last row, then its first and last column, as they were given
     profile : its column means, from a sample of rows
     filler : the number that padded its unused triangle, and how common that number really is
+    sketch : a few of its rows
     """
 
     low: float
@@ -33,6 +34,7 @@ class Guard:
     edges: np.ndarray
     profile: np.ndarray
     filler: tuple[float, float] | None = None
+    sketch: np.ndarray | None = None
 
     def is_training_matrix(self, block: np.ndarray) -> bool:
         """Whether the block begins and ends as the training matrix did, along both axes."""
@@ -67,6 +69,33 @@ class Guard:
         if by_position and block.shape[0] == block.shape[1] > 3:
             self._check_layout(block)
 
+    def check_columns(self, block: np.ndarray, required: np.ndarray) -> None:
+        """Refuse a block of the first training objects that should be of the required ones.
+
+        A new row is close to a combination of training rows, but only on the right columns.
+        """
+        columns = np.arange(0, len(required), len(required) // 200 + 1)
+        rows = block[:: len(block) // 50 + 1, columns]
+        if self.sketch is None or len(columns) < 12 or not np.isfinite(rows).all():
+            return
+
+        def misfit(training_objects: np.ndarray) -> float:
+            basis = self.sketch[: len(columns) // 4, training_objects].T  # type: ignore[index]
+            basis, centered = basis - basis.mean(axis=0), rows.T - rows.mean(axis=1)
+            fitted = basis @ np.linalg.lstsq(basis, centered, rcond=None)[0]
+            shares = np.square(centered - fitted).sum(axis=0) + 1e-6 * np.square(centered).sum(
+                axis=0
+            )
+            return float(np.log(shares + np.finfo(float).tiny).mean())
+
+        if misfit(required[columns]) - misfit(columns) > 0.15 + (4 + 20 / len(rows)) / len(columns):
+            raise InputError(
+                f"These {len(required)} columns look like those of the first {len(required)} "
+                "training objects. Pass a column for every training object, or exactly those ",
+                Wording("in required_objects_. ", "that fit listed. "),
+                *OVERRIDE,
+            )
+
     @property
     def _slack(self) -> float:
         return 1e-5 * (self.high - self.low)
@@ -83,7 +112,10 @@ class Guard:
             return False
         if self._too_close(rows, kind):
             return True
-        vanishing = np.abs(sample).max() < abs(self.median) / 3
+        # In a heavy-tailed matrix, whole rows lie orders of magnitude below the median.
+        vanishing = np.abs(sample).max() < abs(self.median) / 3 and self.high < 1e3 * abs(
+            self.median
+        )
         return bool(kind != DISSIMILARITY and many and n >= 20 and vanishing)
 
     def _too_close(self, rows: np.ndarray, kind: str) -> bool:
@@ -110,9 +142,13 @@ class Guard:
         )
 
     def _match(self, means: np.ndarray) -> float:
-        """The correlation with the training column means; NaN if either is constant."""
+        """The rank correlation with the training column means; NaN if either is constant.
+
+        Ranks keep one huge cell on each side from passing for a match.
+        """
+        ranks = [np.sort(values).searchsorted(values) for values in (self.profile, means)]
         with np.errstate(invalid="ignore", divide="ignore"):
-            return float(np.corrcoef(self.profile, means)[0, 1])
+            return float(np.corrcoef(ranks)[0, 1])
 
     def _check_layout(self, block: np.ndarray) -> None:
         n = len(block)
@@ -168,6 +204,7 @@ def fit_guard(raw: np.ndarray, cleaned: np.ndarray, directed: bool) -> Guard:
         np.tile(raw[[0, -1]], (2, 1)) if symmetric else _edges(raw),
         rows.mean(axis=0),
         None if filler is None else (filler, float(np.mean(sample == filler))),
+        rows[:SKETCH_ROWS].copy(),
     )
 
 

@@ -1,5 +1,7 @@
 """Labels and weights: matching them to the objects, and numbering the classes."""
 
+import re
+import traceback
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from numbers import Number
@@ -13,6 +15,9 @@ from similarities.matrix import Ids, axis_ids, numbered, positions, some
 from similarities.objects import object_array
 from simsvc.errors import InputError, Wording, warn
 
+# Up to this many objects, labels that are all different are no cause for a warning.
+MOST_UNREMARKED = 10
+WHOLE_NUMBER = re.compile(r"\+?(0|-?[1-9][0-9]{0,17})(\.0+)?")
 # One value for each object: by position, or by ID in a Series or a dict.
 Labels: TypeAlias = ArrayLike | Sequence[Any] | Mapping[Any, Any]
 
@@ -35,7 +40,7 @@ def align(values: Any, ids: Ids | None, what: str = "labels") -> Any:
     default = axis_ids(values.index) is None
     if not known.issuperset(ids):
         row_numbers = values.index.dtype.kind in "iu" and known.isdisjoint(ids)
-        if default or row_numbers:
+        if default or row_numbers or _is_permutation_test():
             return values
         raise InputError(
             f"There are no {what} for {some(name for name in ids if name not in known)}; their "
@@ -54,6 +59,12 @@ def align(values: Any, ids: Ids | None, what: str = "labels") -> Any:
             "carry in another order. To match by position, pass .to_numpy()."
         )
     return values.iloc[positions(ids, index)]
+
+
+def _is_permutation_test() -> bool:
+    """scikit-learn's shuffles a Series along with its index, and then means it by position."""
+    names = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
+    return any(name.endswith("permutation_test_score") for name in names)
 
 
 def read_labels(y: Any, n: int, ids: Ids | None) -> np.ndarray:
@@ -111,7 +122,25 @@ def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(
             f"All objects are of one class, {some(classes)}. A classifier needs at least two."
         )
+    _warn_of_odd_classes(classes, len(labels))
     return classes, codes
+
+
+def _warn_of_odd_classes(classes: np.ndarray, n: int) -> None:
+    if len(classes) == n > MOST_UNREMARKED:
+        warn(
+            f"The labels of all {n} objects are different: {some(classes)}. That is right for one "
+            "example of each class. If they are IDs or a measured quantity, give classes instead."
+        )
+    spellings: dict[int, Any] = {}
+    for label in classes.tolist() if classes.dtype.kind in "UOT" else ():
+        if whole := WHOLE_NUMBER.fullmatch(str(label)):
+            first = spellings.setdefault(int(whole[1]), label)
+            if first != label:
+                warn(
+                    f"The labels {first!r} and {label!r} are taken for two classes. If they are "
+                    "one, spell them alike, or pass the labels as numbers."
+                )
 
 
 def _distinct(labels: np.ndarray) -> list[Any]:

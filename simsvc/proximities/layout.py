@@ -105,6 +105,8 @@ class Layout:
                 continue
             if guard and check:
                 guard.check(forward[k], channel.kind, by_position, strangers)
+                if columns is None and len(self.required) < self.n_columns:
+                    guard.check_columns(forward[k], self.required)
             if channel.directed and backward is None and not far:
                 warn(
                     "The training matrix differed between the two directions, but these rows give "

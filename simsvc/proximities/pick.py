@@ -18,6 +18,7 @@ from simsvc.errors import InputError, Option
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
 from simsvc.proximities.cleaning import Cleaning
+from simsvc.proximities.kind import Speaker
 from simsvc.proximities.landmarks.choice import read_choice
 from simsvc.proximities.landmarks.form import Landmarks
 from simsvc.proximities.landmarks.given import given_landmarks, row_ids
@@ -54,6 +55,9 @@ class Input:
         self, X: Any, measure: Any, kind: str = "auto", landmarks: Any = None, y: Any = None
     ) -> None:
         self.X, self.given, self.kind = X, measure, kind
+        self.speaker: Speaker = (
+            "user" if kind != "auto" else "matrix" if is_precomputed(measure) else "measure"
+        )
         self.choice = None if landmarks is None else read_choice(landmarks)
         self.ids: Ids | None
         if is_precomputed(measure):
@@ -83,6 +87,7 @@ class Input:
         self, codes: np.ndarray, cleaning: Cleaning, demand: Demand, vary: bool = False
     ) -> Proximities:
         """Evaluate what must be held. ``vary`` tries the parameters that a measure leaves open."""
+        cleaning = replace(cleaning, speaker=self.speaker)
         if is_precomputed(self.given):
             if self.matrix.missing and cleaning.missing == "raise":
                 cleaning = replace(cleaning, missing=self.matrix.missing)

@@ -1,6 +1,6 @@
 """Objects under measures: reading them, and comparing new ones with the training objects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -138,6 +138,8 @@ def read_objects(X: Any, measures: Iterable[Measure]) -> tuple[np.ndarray, Ids |
     if takes_vectors(measures):
         # A Series holds one whole vector in each cell.
         rows = X.tolist() if hasattr(X, "iloc") and X.ndim == 1 and X.dtype == object else X
+        if isinstance(rows, list | tuple):
+            _refuse_unequal(rows, row_names(X))
         objects = check_array(rows, allow_nd=True, input_name="X")
     else:
         objects = as_objects(X)
@@ -148,6 +150,19 @@ def read_objects(X: Any, measures: Iterable[Measure]) -> tuple[np.ndarray, Ids |
         names = objects.ravel()
     ids = None if names is None else tuple(map(str, names))
     return objects, ids if ids and len(set(ids)) == len(ids) else None
+
+
+def _refuse_unequal(vectors: Sequence[Any], ids: Ids | None) -> None:
+    shapes = [np.shape(vector) for vector in vectors]
+    if odd := next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None):
+        first, other = (
+            f"object {repr(ids[i]) if ids else i} has {' × '.join(map(str, shapes[i] or [1]))}"
+            for i in (0, odd)
+        )
+        raise InputError(
+            f"This measure needs vectors of one length, but {first} values and {other}. Resize "
+            "them, or use a measure for unequal lengths, such as DTW."
+        )
 
 
 def takes_vectors(measures: Iterable[Measure]) -> bool:

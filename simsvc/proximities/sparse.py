@@ -84,4 +84,4 @@ class Sparse(Proximities):
             return self.kinds[0]
         near = np.sort(reverse_cuthill_mckee(raw)[-KIND_SAMPLE:])
         sample = np.asarray(ProximityMatrix(raw[near][:, near]))
-        return decide_kind(sample, self.kinds[0], self.codes[near])
+        return decide_kind(sample, self.kinds[0], self.codes[near], self.cleaning.speaker).kind

@@ -64,12 +64,13 @@ def load_of(proximities: Proximities) -> Load:
     return Load(proximities.codes, directions or len(proximities.blocks), proximities.cell_size)
 
 
-def fill_own_cells(block: Block, landmarks: np.ndarray, kind: str) -> Block:
+def fill_own_cells(block: Block, landmarks: np.ndarray, kind: str, codes: np.ndarray) -> Block:
     """Fill in the landmarks' blank proximities to themselves, as on a blank diagonal."""
     cells = landmarks, np.arange(len(landmarks))
     if not np.isnan(block.forward[cells]).any():
         return block
     square = block.forward[landmarks]
     forward = block.forward.copy()
-    forward[cells] = restore_training_rows(square, Channel(decide_kind(square, kind, None))).own
+    kind = decide_kind(square, kind, codes[landmarks], "settled").kind
+    forward[cells] = restore_training_rows(square, Channel(kind)).own
     return block._replace(forward=forward)

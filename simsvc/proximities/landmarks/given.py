@@ -3,7 +3,7 @@
 import numpy as np
 
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
-from similarities.triangles import mirror
+from similarities.triangles import mirror, unfold
 from simsvc.errors import InputError, Option, warn
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
@@ -38,7 +38,7 @@ def given_landmarks(whole: Proximities, matrix: ProximityMatrix, choice: Choice)
 
     tables, guards = layers(matrix), [None] * len(whole.blocks)
     if square:
-        mended = [_mend(t, decide_kind(t, whole.kinds[k], None)) for k, t in enumerate(tables)]
+        mended = [_mend(table, whole.kinds[k], whole.codes) for k, table in enumerate(tables)]
         tables, guards = map(list, zip(*mended, strict=True))
     if count < len(rows):
         kept = _choose(whole, tables, rows, columns, count)
@@ -46,7 +46,7 @@ def given_landmarks(whole: Proximities, matrix: ProximityMatrix, choice: Choice)
     blocks = {
         k: _both_directions(table, columns, ids)
         if square
-        else _one_direction(table, rows, columns, ids, kind, whole.cleaning.normalize)
+        else _one_direction(table, rows, columns, whole)
         for k, table in enumerate(tables)
     }
     layout = Layout(matrix.shape[1], column_ids, columns, tuple(guards))
@@ -107,8 +107,12 @@ def _own_rows(
     return rows
 
 
-def _mend(raw: np.ndarray, kind: str) -> tuple[np.ndarray, Guard]:
+def _mend(raw: np.ndarray, kind: str, codes: np.ndarray) -> tuple[np.ndarray, Guard]:
     """Mirror a triangle and fill a blank diagonal, and sketch the whole matrix for the guard."""
+    blank = np.isnan(raw.diagonal()).all()
+    kind = decide_kind(
+        unfold(raw) if blank else raw, kind, codes if blank else None, "settled"
+    ).kind
     table = known = restore_training_rows(raw, Channel(kind)).forward
     if table is not raw and not np.isfinite(table).all():
         finite = np.isfinite(table)
@@ -124,7 +128,7 @@ def _choose(
     column_of[rows] = columns
     probe = np.random.default_rng(0).permutation(len(rows))[:200]
     cells = np.ix_(rows[probe], columns[probe])
-    kinds = [decide_kind(table[cells], whole.kinds[k], None) for k, table in enumerate(tables)]
+    kinds = [decide_kind(table[cells], whole.kinds[k], None).kind for k, table in enumerate(tables)]
     chooser, drawn = Chooser(whole.codes, rows, count, whole.cleaning.seed), []
     for batch in chooser.rounds():
         drawn.append(batch)
@@ -156,14 +160,12 @@ def _one_direction(
     table: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
-    ids: Ids | None,
-    kind: str,
-    normalize: bool | None,
+    whole: Proximities,
 ) -> Block:
     forward = table if len(columns) == table.shape[1] else table.take(columns, axis=1)
     square = forward[rows]
     if not is_plain(square):
-        names = ids or numbered(len(table))
+        names = whole.ids or numbered(len(table))
         asymmetry = measure_asymmetry(square, tuple(names[i] for i in rows))
         if asymmetry.pairs:
             warn(
@@ -173,10 +175,10 @@ def _one_direction(
             )
         square, forward = mirror(square, None), forward.copy()
         forward[rows] = (square + square.T) / 2
-    if normalize and np.ptp(square.diagonal()) > 1e-6 * square.diagonal().max():
+    if whole.cleaning.normalize and np.ptp(square.diagonal()) > 1e-6 * square.diagonal().max():
         raise InputError(
             Option("normalize", True),
             " divides by each object's similarity to itself, which objects × "
             "landmarks do not hold. Normalize the matrix beforehand, or pass a measure.",
         )
-    return fill_own_cells(Block(forward), rows, kind)
+    return fill_own_cells(Block(forward), rows, whole.kinds[0], whole.codes)

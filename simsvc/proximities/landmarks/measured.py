@@ -60,7 +60,7 @@ class _Columns:
         if self.stated != "auto":
             return self.stated
         try:
-            return decide_kind(self.directions[0][drawn, : len(drawn)], "auto", None)
+            return decide_kind(self.directions[0][drawn, : len(drawn)], "auto", None).kind
         except ValueError:
             return None
 
@@ -74,7 +74,9 @@ class _Columns:
         own = None
         if self.whole.cleaning.normalize:
             own = diagonal(self.pairs.measure, self.whole.objects, self.pairs.n_jobs)
-        return fill_own_cells(Block(forward, reverse, own), drawn[order], self.stated)
+        return fill_own_cells(
+            Block(forward, reverse, own), drawn[order], self.stated, self.whole.codes
+        )
 
 
 def _equal(first: np.ndarray, second: np.ndarray) -> bool:

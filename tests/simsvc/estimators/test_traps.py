@@ -139,9 +139,8 @@ def test_rows_cut_from_a_padded_triangle_are_refused():
         fit(np.triu(D)).predict(changed(D, 0, np.s_[:, :20])[N:, :N])
 
 
-@pytest.mark.parametrize("blank", [0.0, np.nan])
-def test_a_similarity_without_a_diagonal_is_asked_about(blank):
-    M = changed(K, blank, DIAGONAL)
+def test_a_similarity_with_a_diagonal_of_zeros_is_asked_about():
+    M = changed(K, 0.0, DIAGONAL)
     with pytest.raises(ValueError, match="Pass kind='similarity'"):
         fit(M)
     assert fit(M, kind="similarity").score(K[N:, :N], Y[N:]) > 0.9

@@ -1,6 +1,7 @@
 """The repair of large matrices, with its limits scaled down."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -98,10 +99,10 @@ def test_ctrl_c_ends_a_long_decomposition(monkeypatch):
     children = []
 
     class Interrupted(subprocess.Popen):
-        def communicate(self, *args, **options):
+        def __enter__(self):
             children.append(self)
             threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
-            return super().communicate(*args, **options)
+            return self
 
     monkeypatch.setattr(lapack, "PATIENCE", 10)
     monkeypatch.setattr(subprocess, "Popen", Interrupted)
@@ -112,6 +113,25 @@ def test_ctrl_c_ends_a_long_decomposition(monkeypatch):
     finally:
         signal.signal(signal.SIGINT, before)
     assert children[0].wait() == -signal.SIGKILL
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_sigterm_leaves_no_process_and_no_file(tmp_path):
+    ended, held = os.pipe()  # it ends only when parent and child have both ended
+    script = f"""
+import functools, os, pickle, signal, subprocess, numpy as np
+from simsvc.kernels import lapack
+subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[{held}])
+pickle.load = lambda stream: os.kill(os.getpid(), signal.SIGTERM)  # once the child has the matrix
+lapack.eigh(np.random.default_rng(0).random((5000, 5000)))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], pass_fds=[held], env=os.environ | {"TMPDIR": str(tmp_path)}
+    )
+    os.close(held)
+    assert done.returncode == -signal.SIGTERM
+    assert select.select([ended], [], [], 5)[0] and not list(tmp_path.iterdir())
+    os.close(ended)
 
 
 def test_a_matrix_beyond_lapack_is_refused_at_once():
