@@ -33,7 +33,7 @@ def one_shot_errors(title, runs):
         distances = compute(measure, test, copies)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*calibrated")
-            model = VirtualSVC(SimilaritySVCCV(measure), affine()).fit(train, np.arange(len(train)))
+            model = VirtualSVC(SimilaritySVCCV(measure, n_jobs=1), affine()).fit(train, np.arange(len(train)))
         nearest = distances[:, : len(train)].argmin(axis=1), distances.argmin(axis=1) % len(train)
         errors.append([np.mean(found != truth) for found in (*nearest, model.predict(test))])
     line = "nearest neighbor {:.2%}, nearest copy {:.2%}, VirtualSVC {:.2%}"
@@ -78,7 +78,7 @@ def search_error(matrices, y, splits):
     """No default measure takes a parameter from the images, so a matrix serves every split."""
     errors = []
     for train, test in splits:
-        model = SimilaritySVCCV(kind="dissimilarity")
+        model = SimilaritySVCCV(kind="dissimilarity", n_jobs=1)
         model.fit([D[np.ix_(train, train)] for D in matrices], y[train])
         errors.append(np.mean(model.predict([D[np.ix_(test, train)] for D in matrices]) != y[test]))
     return np.mean(errors)
