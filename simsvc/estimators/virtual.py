@@ -14,6 +14,7 @@ from similarities.matrix import MatrixLike, numbered
 from similarities.objects import as_objects
 from simsvc.errors import InputError
 from simsvc.estimators.classifier import NewInput, ProximityClassifier, whole_number
+from simsvc.estimators.svccv import SimilaritySVCCV
 from simsvc.estimators.training import read_training_set
 from simsvc.invariances.base import named
 from simsvc.kernels.figures import check_ridge
@@ -28,6 +29,14 @@ from simsvc.virtual.rounds import Lineage, kept_objects, next_round, with_used_c
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# With one object a class nothing can be searched, and a wide kernel fits the small differences
+# between an object's copies. This width comes from runs within Omniglot's background alphabets.
+GAMMA_FOR_COPIES = 4.0
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
 
 
 def _forwarded(name: str) -> Any:
@@ -44,6 +53,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator : SimilaritySVC or SimilaritySVCCV
         A search runs once, on the original objects. Its recipes, widths and votes are then kept.
+        With one object in each class, its ``gamma="auto"`` becomes 4.
     transforms : function of one object, or nested lists of them
         Each makes one copy; see :mod:`simsvc.invariances`. Leave it out for precomputed
         matrices, and call :meth:`fit_copies` after ``fit``.
@@ -123,6 +133,10 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise InputError("groups shape the folds of a SimilaritySVCCV. Leave them out here.")
         inner = clone(self.estimator)
         training = read_training_set(inner.get_params(deep=False), X, y, sample_weight)
+        alone = len(training) == len(training.scheme.classes)
+        copying = bool(transforms) or self.transforms is None
+        if alone and copying and isinstance(inner, SimilaritySVCCV) and _is_auto(inner.gamma):
+            inner.gamma = GAMMA_FOR_COPIES
         inner.fit(training, None, **({} if groups is None else {"groups": groups}))
         training = with_used_channels(training, inner.model_)
         self._names = training.proximities.ids or range(len(training))

@@ -108,6 +108,23 @@ def test_later_rounds_record_the_whole_history_of_each_copy():
     np.testing.assert_allclose(model.decision_function(NEW), twin.decision_function(NEW), atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:No object can be held out")
+def test_one_object_a_class_is_copied_whole_and_keeps_up_with_the_nearest_copy():
+    digits, errors = load_digits(), []
+    new, truth = digits.images[1000:], digits.target[1000:]
+    for k in range(6):
+        known = digits.images[[np.flatnonzero(digits.target == c)[9 * k] for c in range(10)]]
+        model = VirtualSVC(SimilaritySVCCV("euclidean"), rotations()).fit(known, range(10))
+        assert model.object_counts_.tolist() == [10, 30]
+        nearest = pairwise("euclidean", new, with_copies(known, rotations())).argmin(axis=1) % 10
+        errors.append([np.mean(model.predict(new) != truth), np.mean(nearest != truth)])
+    ours, theirs = np.mean(errors, axis=0)
+    assert ours < theirs + 0.005
+    assert model.estimator_.best_params_["gamma"] == 4
+    model.set_params(estimator__gamma=[2]).fit(known, range(10))
+    assert model.estimator_.best_params_["gamma"] == 2
+
+
 def test_a_search_runs_once_and_its_recipes_are_trained_again():
     search = SimilaritySVCCV(["euclidean", "cityblock"], cv=3, conversion="gaussian", repair="clip")
     groups = np.arange(len(X)) // 3
