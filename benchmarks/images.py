@@ -2,7 +2,7 @@
 
 python benchmarks/images.py [SECTION ...] [--network NAME] [--cache FOLDER]
 
-Recipes are chosen with the sections background and lists, which see no test image.
+To choose recipes, use the sections background and lists, which score no test image.
 """
 
 import argparse
@@ -33,7 +33,9 @@ def one_shot_errors(title, runs):
         distances = compute(measure, test, copies)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*calibrated")
-            model = VirtualSVC(SimilaritySVCCV(measure, n_jobs=1), affine()).fit(train, np.arange(len(train)))
+            model = VirtualSVC(SimilaritySVCCV(measure, n_jobs=1), affine()).fit(
+                train, np.arange(len(train))
+            )
         nearest = distances[:, : len(train)].argmin(axis=1), distances.argmin(axis=1) % len(train)
         errors.append([np.mean(found != truth) for found in (*nearest, model.predict(test))])
     line = "nearest neighbor {:.2%}, nearest copy {:.2%}, VirtualSVC {:.2%}"

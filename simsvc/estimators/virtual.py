@@ -14,7 +14,6 @@ from similarities.matrix import MatrixLike, numbered
 from similarities.objects import as_objects
 from simsvc.errors import InputError
 from simsvc.estimators.classifier import NewInput, ProximityClassifier, whole_number
-from simsvc.estimators.svccv import SimilaritySVCCV
 from simsvc.estimators.training import read_training_set
 from simsvc.invariances.base import named
 from simsvc.kernels.figures import check_ridge
@@ -23,20 +22,13 @@ from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.labels import Labels
 from simsvc.proximities.matrices import as_matrix
 from simsvc.proximities.pick import is_precomputed
+from simsvc.virtual import one_shot
 from simsvc.virtual.copies import Transforms, make_copies
 from simsvc.virtual.precomputed import Originals, by_row, check_depth
 from simsvc.virtual.rounds import Lineage, kept_objects, next_round, with_used_channels
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# With one object a class nothing can be searched, and a wide kernel fits the small differences
-# between an object's copies. This width comes from runs within Omniglot's background alphabets.
-GAMMA_FOR_COPIES = 4.0
-
-
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 def _forwarded(name: str) -> Any:
@@ -53,7 +45,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator : SimilaritySVC or SimilaritySVCCV
         A search runs once, on the original objects. Its recipes, widths and votes are then kept.
-        With one object in each class, its ``gamma="auto"`` becomes 4.
+        With one object in each class, a search with open parameters gets a fixed narrow kernel.
     transforms : function of one object, or nested lists of them
         Each makes one copy; see :mod:`simsvc.invariances`. Leave it out for precomputed
         matrices, and call :meth:`fit_copies` after ``fit``.
@@ -89,6 +81,8 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     >>> model.explain([[-6.0]], top=1)["training_object"].tolist()
     [2]
     """
+
+    _one_shot = False
 
     model_ = _forwarded("model_")
     classes_ = _forwarded("classes_")
@@ -133,10 +127,9 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise InputError("groups shape the folds of a SimilaritySVCCV. Leave them out here.")
         inner = clone(self.estimator)
         training = read_training_set(inner.get_params(deep=False), X, y, sample_weight)
-        alone = len(training) == len(training.scheme.classes)
         copying = bool(transforms) or self.transforms is None
-        if alone and copying and isinstance(inner, SimilaritySVCCV) and _is_auto(inner.gamma):
-            inner.gamma = GAMMA_FOR_COPIES
+        self._one_shot = copying and one_shot.applies(inner.get_params(deep=False), training)
+        inner.set_params(**one_shot.RECIPE if self._one_shot else {})
         inner.fit(training, None, **({} if groups is None else {"groups": groups}))
         training = with_used_channels(training, inner.model_)
         self._names = training.proximities.ids or range(len(training))
@@ -383,6 +376,8 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 training=replace(model.training, groups=lineage.parents),
                 parents=tuple(self._names[i] for i in lineage.parents[model.required]),
             )
+        if self._one_shot:
+            inner.model_ = one_shot.without_intercepts(inner.model_)
         self.estimator_ = inner
         self.parents_, self.transforms_, self.object_counts_, self.support_counts_ = lineage
         waits = is_precomputed(inner.measure)

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import SVC
 
 from similarities import Function, Gaussian, Lookup, Measure, pairwise
-from simsvc import SimilaritySVC, SimilaritySVCCV, VirtualSVC
+from simsvc import SimilaritySVC, SimilaritySVCCV, VirtualSVC, load, save
 from simsvc.invariances import rotations, series_shifts, shifts
 from simsvc.invariances.base import named
 from simsvc.virtual.copies import make_copies
@@ -109,7 +109,7 @@ def test_later_rounds_record_the_whole_history_of_each_copy():
 
 
 @pytest.mark.filterwarnings("ignore:No object can be held out")
-def test_one_object_a_class_is_copied_whole_and_keeps_up_with_the_nearest_copy():
+def test_one_object_a_class_is_copied_whole_and_keeps_up_with_the_nearest_copy(tmp_path):
     digits, errors = load_digits(), []
     new, truth = digits.images[1000:], digits.target[1000:]
     for k in range(6):
@@ -120,7 +120,10 @@ def test_one_object_a_class_is_copied_whole_and_keeps_up_with_the_nearest_copy()
         errors.append([np.mean(model.predict(new) != truth), np.mean(nearest != truth)])
     ours, theirs = np.mean(errors, axis=0)
     assert ours < theirs + 0.005
-    assert model.estimator_.best_params_["gamma"] == 4
+    save(model, tmp_path / "model")
+    np.testing.assert_allclose(
+        load(tmp_path / "model").predict_proba(new), model.predict_proba(new)
+    )
     model.set_params(estimator__gamma=[2]).fit(known, range(10))
     assert model.estimator_.best_params_["gamma"] == 2
 
