@@ -5,13 +5,14 @@ python benchmarks/studies.py [null] [coverage] [twins] [speed]
 
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from common import data_folder, race
 from scipy.spatial.distance import cdist
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import StratifiedGroupKFold, permutation_test_score
+from sklearn.model_selection import GroupKFold, permutation_test_score
 
 from simsvc import SimilaritySVC, SimilaritySVCCV, evaluate
 
@@ -103,29 +104,22 @@ def twins():
 def speed():
     """Our time includes the evaluation itself, with its baselines."""
     D, y, families = read_twins()
-    shared = {"groups": families, "cv": StratifiedGroupKFold(5), "scoring": "balanced_accuracy"}
-    count = int(sys.argv[-1]) if sys.argv[-1].isdecimal() else 999
+    shared = {"groups": families, "cv": GroupKFold(5), "scoring": "balanced_accuracy"}
+    model = SimilaritySVC(C=10, n_jobs=1)
+    evaluate(D, y, estimator=model, permutations=99, **shared)  # compiles
     for n_jobs in 1, -1:
-        model = SimilaritySVC(C=10, n_jobs=1)
-        evaluate(D, y, estimator=model, permutations=2, **shared)  # compiles
-        options = shared | {"n_jobs": n_jobs}
-        ours, theirs = race(
-            [
-                lambda m=model, o=options: evaluate(D, y, estimator=m, permutations=count, **o),
-                lambda m=model, o=options: permutation_test_score(
-                    m, D, y, n_permutations=count, **o
-                ),
-            ],
-            1,
-        )
+        ours = partial(evaluate, D, y, estimator=model, permutations=999, n_jobs=n_jobs, **shared)
+        plain = partial(permutation_test_score, model, D, y, n_permutations=999, n_jobs=n_jobs)
+        ours, theirs = race([ours, partial(plain, **shared)], 1)
         print(
-            f"{count} permutations, n_jobs={n_jobs}: {ours:.1f} s against scikit-learn's "
-            f"{theirs:.1f} s, {theirs / ours:.1f} times as fast"
+            f"999 permutations, n_jobs={n_jobs}: {ours:.1f} s against scikit-learn's "
+            f"{theirs:.1f} s, {theirs / ours:.1f} times as fast",
+            flush=True,
         )
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     parts = {part.__name__: part for part in (null, coverage, twins, speed)}
-    for chosen in [name for name in sys.argv[1:] if not name.isdecimal()] or parts:
+    for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -14,10 +14,11 @@ from simsvc.evaluation.design import Design
 from simsvc.evaluation.neighbors import consult_neighbors
 from simsvc.evaluation.outputs import Outputs, Tested
 from simsvc.evaluation.study import Study, Trial, warning_once
+from simsvc.evaluation.unrepaired import consult_unrepaired
 from simsvc.kernels.report import RepairReport
 from simsvc.model.model import Model
 from simsvc.proximities.source import NewRows
-from simsvc.search.folds import Split, make_splits
+from simsvc.search.folds import Split
 
 OURS, MAJORITY, NEIGHBORS, UNREPAIRED = (
     "classifier",
@@ -25,7 +26,6 @@ OURS, MAJORITY, NEIGHBORS, UNREPAIRED = (
     "tuned k-NN",
     "unrepaired SVC",
 )
-RIVALS = (MAJORITY, NEIGHBORS, UNREPAIRED)
 
 
 class Heat(NamedTuple):
@@ -71,23 +71,29 @@ class Contest:
         prior = np.tile(np.bincount(codes) / len(codes), (len(test), 1))
         found: dict[str, tuple[np.ndarray, Any]]
         report = None
+        # A hit list that stays sparse has no unrepaired kernel.
+        stays_sparse = self.study.shares and self.study.whole.proximities.form == "sparse"
+        unrepaired = self.unrepaired and not stays_sparse
         if len(present) == 1:  # all of a class's groups can be held out together
             sure, nearest = np.ones((len(test), 1)), np.full(len(test), -1)
-            found = dict.fromkeys([OURS, NEIGHBORS] + [UNREPAIRED] * self.unrepaired, (sure, sure))
+            found = dict.fromkeys([OURS, NEIGHBORS] + [UNREPAIRED] * unrepaired, (sure, sure))
         else:
             trial = self.study.trial(split)
-            votes, nearest = consult_neighbors(trial.training, trial.blocks)
+            votes, nearest, view = consult_neighbors(trial.training, trial.blocks)
             nearest = np.where(nearest < 0, nearest, train[nearest])
             model, rows = self._ours(trial, split)
             report, calibrated = model.report, hasattr(self.study.estimator, "predict_proba")
-            found = {OURS: _outputs(model, rows, calibrated), NEIGHBORS: (votes, votes)}
-            if self.unrepaired:
-                found[UNREPAIRED] = self._unrepaired(trial, train)
+            ours = model.scores(rows), model.probabilities(rows) if calibrated else None
+            found = {OURS: ours, NEIGHBORS: (votes, votes)}
+            if unrepaired:
+                groups = None if self.design.groups is None else self.design.groups[train]
+                found[UNREPAIRED] = consult_unrepaired(trial.training, view, trial.blocks, groups)
         outputs = {name: Outputs.of(*pair, present, k) for name, pair in found.items()}
         if done:
             done()
-        ours = outputs.pop(OURS)
-        return Heat({OURS: ours, MAJORITY: Outputs(prior, prior), **outputs}, nearest, report)
+        return Heat(
+            {OURS: outputs[OURS], MAJORITY: Outputs(prior, prior), **outputs}, nearest, report
+        )
 
     def _ours(self, trial: Trial, split: Split) -> tuple[Model, NewRows]:
         (train, test), study, groups = split, self.study, self.design.groups
@@ -101,22 +107,3 @@ class Contest:
             fitted.fit(objects[train], study.classes[study.codes[train]], **grouping)
             rows = fitted.model_.read(objects[test], study.request)
         return fitted.model_, rows
-
-    def _unrepaired(self, trial: Trial, train: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        training, groups = trial.training, self.design.groups
-        groups = None if groups is None else groups[train]
-        plain = SimilaritySVCCV(
-            cv=make_splits(3, training.codes, groups, self.design.seed, 1),
-            symmetrize="mean",
-            conversion=["auto"],
-            # The landmark map has no unrepaired form.
-            repair="clip" if training.proximities.fixed_columns else "none",
-            loss="hinge",
-            combine=False,
-        )
-        model = plain.fit(training, None).model_
-        return _outputs(model, trial.rows(model), True)
-
-
-def _outputs(model: Model, rows: NewRows, calibrated: bool) -> tuple[np.ndarray, np.ndarray | None]:
-    return model.scores(rows), model.probabilities(rows) if calibrated else None

@@ -15,16 +15,19 @@ MOST_NEIGHBORS = 25
 # Up to FEW neighbors are near-duplicates if the step to the next one is LEAP times as long as
 # the following CROWD steps together. Of independent objects, about 2% meet this.
 FEW, CROWD, LEAP = 4, 8, 3.0
+# And if the nearest is within this share of the distance to the last of those.
+NEARER = 0.85
 
 
 class Neighbors(NamedTuple):
     """The votes of the tuned k-NN, objects × classes, and each one's nearest training object.
 
-    An object without any hit has −1 for it.
+    An object without any hit has −1 for it. ``view`` is the measure or mix that was chosen.
     """
 
     votes: np.ndarray
     nearest: np.ndarray
+    view: View
 
 
 def consult_neighbors(training: TrainingSet, rows: dict[int, Block]) -> Neighbors:
@@ -49,7 +52,7 @@ def consult_neighbors(training: TrainingSet, rows: dict[int, Block]) -> Neighbor
         _add_vote(votes, codes[column], rank)
     hit = np.any([has_hits(rows[k].forward, known.channels[k].far) for k in view.channels], axis=0)
     first = np.where(hit, known.columns[nearest[:, 0]], -1)
-    return Neighbors(votes / votes.sum(axis=1, keepdims=True), first)
+    return Neighbors(votes / votes.sum(axis=1, keepdims=True), first, view)
 
 
 def plain_views(training: TrainingSet) -> list[View]:
@@ -66,12 +69,14 @@ def near_duplicates(training: TrainingSet) -> np.ndarray:
     known = training.proximities
     codes = training.codes[known.columns]
     view, pairs, gaps = plain_views(training)[0], [np.empty((0, 2), dtype=int)], [np.empty(0)]
+    own = _sign(known, view) * view.apply(known.squares, known.channels).diagonal()
     for code in np.flatnonzero(np.bincount(codes) > CROWD + 2):
         members = np.flatnonzero(codes == code)
         count = min(FEW + CROWD + 1, len(members) - 1)
         nearest, d = _nearest(known, view, known.squares, count, True, members)
         crowd = d[:, CROWD + 1 :] - d[:, 1:-CROWD]
         apart = ((np.diff(d[:, :-CROWD]) > LEAP * crowd) & (crowd > 0)).any(axis=1)
+        apart &= d[:, 0] - own[members] < NEARER * (d[:, -1] - own[members])
         pairs.append(np.column_stack([members, nearest[:, 0]])[apart])
         gaps.append(d[apart, 0])
     return known.columns[np.concatenate(pairs)[np.argsort(np.concatenate(gaps), kind="stable")]]
@@ -89,14 +94,13 @@ def _nearest(
 
     In a ``square`` no object is its own neighbor, and ``among`` picks its rows and columns.
     """
-    sign = -1.0 if view.kind(known.channels) == SIMILARITY else 1.0
     n, width = blocks[view.channels[0]].forward.shape
     # Shuffled, or ties in distance would favor whichever class comes first.
     order = np.random.default_rng(0).permutation(width if among is None else among)
     rows, found = np.arange(n) if among is None else among, []
     for part in (rows[chunk] for chunk in chunks(len(rows), width)):
         values = view.apply({k: blocks[k].take(part) for k in view.channels}, known.channels)
-        gaps = sign * np.asarray(values)[:, order]
+        gaps = _sign(known, view) * np.asarray(values)[:, order]
         if square:
             gaps[part[:, None] == order] = np.inf
         near = np.sort(np.argpartition(gaps, count - 1, axis=1)[:, :count], axis=1)
@@ -105,6 +109,11 @@ def _nearest(
         found.append((order[np.take_along_axis(near, ranks, axis=1)], np.sort(gaps, axis=1)))
     columns, ascending = map(np.concatenate, zip(*found, strict=True))
     return columns, ascending
+
+
+def _sign(known: Proximities, view: View) -> float:
+    """The factor that makes smaller values nearer."""
+    return -1.0 if view.kind(known.channels) == SIMILARITY else 1.0
 
 
 def _add_vote(votes: np.ndarray, codes: np.ndarray, rank: int) -> None:

@@ -16,7 +16,7 @@ from simsvc.errors import InputError
 from simsvc.estimators.options import as_seed
 from simsvc.estimators.svccv import SimilaritySVCCV
 from simsvc.evaluation import tables, words
-from simsvc.evaluation.contest import OURS, RIVALS, Contest
+from simsvc.evaluation.contest import OURS, Contest
 from simsvc.evaluation.design import Design, check_count, number_groups
 from simsvc.evaluation.permutation import permutation_test
 from simsvc.evaluation.result import Evaluation
@@ -120,7 +120,7 @@ def evaluate(
     return Evaluation(
         float(wrong[OURS].mean()),
         float(split_errors[OURS].std(ddof=0)),
-        {name: float(wrong[name].mean()) for name in RIVALS},
+        {name: float(wrong[name].mean()) for name in outputs if name != OURS},
         split_errors,
         tables.confusion_table(ours, tested),
         often_wrong,

@@ -4,7 +4,7 @@ The true labels are treated exactly as the shuffled ones are, which makes the p-
 that needs no labels is computed once.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,22 +12,19 @@ import numpy as np
 from scipy import linalg, sparse
 
 from similarities.runtime.memory import require_memory
-from similarities.runtime.parallel import map_threads
 from similarities.runtime.progress import Progress
 from simsvc.errors import Option
 from simsvc.estimators.svc import SimilaritySVC
-from simsvc.estimators.training import fixed_recipe
 from simsvc.evaluation.design import Design
 from simsvc.evaluation.neighbors import plain_views
 from simsvc.evaluation.outputs import Outputs, Tested
+from simsvc.evaluation.refitting import refitted_scores
 from simsvc.evaluation.scores import Scorer
 from simsvc.evaluation.study import Study
 from simsvc.kernels.converted import Family
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.block import chunks
 from simsvc.proximities.whole import Whole
-from simsvc.schemes.machines import train_machines
-from simsvc.search.folds import Split
 from simsvc.solvers.sources import among, variance
 
 # The least-squares classifiers that stand in for a search: conversions with their rates, and
@@ -104,48 +101,6 @@ def shuffled(
         row[:] = label[units]
         row[inside] = codes[inside[np.lexsort((rng.random(len(inside)), units[inside]))]]
     return labelings
-
-
-def refitted_scores(
-    study: Study, splits: list[Split], scorer: Scorer, labelings: np.ndarray
-) -> np.ndarray:
-    """The cross-validated score of the study's fixed recipe for each row of labels."""
-    n_jobs, tests = study.options["n_jobs"], [test for _, test in splits]
-    tested = Tested.of(study.classes, labelings[0], np.arange(labelings.shape[1]), tests)
-    study.prepare(splits)
-    folds = map_threads(_refitter, splits, n_jobs, (study,))
-
-    def score(codes: np.ndarray) -> float:
-        outputs = Outputs.joined([refit(codes) for refit in folds])
-        progress.advance()
-        return scorer.value_or_nan(outputs, replace(tested, codes=codes[tested.objects]))
-
-    with Progress("Permutations", len(labelings), "labelings") as progress:
-        return np.array(map_threads(score, list(labelings), n_jobs))
-
-
-def _refitter(study: Study, split: Split) -> Callable[[np.ndarray], Outputs]:
-    """Repair a split's kernel and its held-out rows. What is returned only solves and decides."""
-    trial, recipe = study.trial(split), fixed_recipe(study.options)
-    converted = trial.training.pipeline.convert(recipe.family)
-    kernel, _, replay = converted.repaired(recipe.repair)
-    rows = replay.apply(converted.rows(trial.blocks))
-    scheme, solving = trial.training.scheme, trial.training.solving._replace(n_jobs=1)._asdict()
-
-    def refit(labeling: np.ndarray) -> Outputs:
-        present, codes = np.unique(labeling[split[0]], return_inverse=True)
-        scores = np.ones((len(rows), 1))
-        if len(present) > 1:
-            part = replace(scheme, classes=study.classes[present])
-            weights = study.weights(labeling[split[0]])
-            (found,) = train_machines(
-                kernel, codes, [recipe.C], scheme=part, weights=weights, loss=recipe.loss, **solving
-            )
-            decisions = rows @ found.coef + found.intercept
-            scores = decisions[:, 0] if len(present) == 2 else part.scores(decisions)
-        return Outputs.of(scores, None, present, len(study.classes))
-
-    return refit
 
 
 def least_squares_scores(

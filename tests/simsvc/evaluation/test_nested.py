@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, squareform
 from sklearn.datasets import make_blobs
-from sklearn.metrics import f1_score, log_loss
+from sklearn.metrics import f1_score, log_loss, roc_auc_score
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from similarities import Gaussian
 from simsvc import InputError, InputWarning, SimilaritySVC, SimilaritySVCCV, VirtualSVC, evaluate
+from simsvc.evaluation.unrepaired import CS
 
 X, Y = make_blobs(60, centers=3, cluster_std=1.8, random_state=0)
 D = cdist(X, X, "minkowski", p=0.5)
@@ -53,7 +54,6 @@ def test_held_out_cells_leave_the_folds_model_unchanged(monkeypatch):
     second[:, 45:] *= rng.uniform(1, 3, (60, 15))
     for matrix in (first, second):
         evaluate(matrix, Y, missing="complete", cv=[(np.arange(45), np.arange(45, 60))])
-    models = [model for model in models if model.combine]  # not the baselines
     assert_array_equal(*(model.cv_results_["vote"] for model in models))
     for one, other in zip(*(model.model_.members for model in models), strict=True):
         assert_array_equal(one.weights, other.weights)
@@ -110,6 +110,19 @@ def test_the_tuned_neighbors_are_scikit_learns():
         errors.add(np.mean(reference.predict(D[40:, :40]) != y[40:]))
     assert result.baselines["tuned k-NN"] in errors
     assert result.predictions["nearest"].tolist() == list(map(str, D[40:, :40].argmin(axis=1)))
+
+
+def test_the_unrepaired_rival_is_scikit_learns_svc_with_one_of_its_values_of_C():
+    y, train, test = Y % 2, np.arange(40), np.arange(40, 60)
+    result = evaluate(D, y, estimator=SimilaritySVC(), cv=[(train, test)], scoring="roc_auc")
+    K = np.exp(-D[:, :40] / np.median(squareform(D[:40, :40])))
+    rivals = [SVC(kernel="precomputed", C=C / (1 - K[:40].mean())).fit(K[:40], y[:40]) for C in CS]
+    expected = [
+        (1 - m.score(K[40:], y[40:]), roc_auc_score(y[40:], m.decision_function(K[40:])))
+        for m in rivals
+    ]
+    found = result.scores.loc["unrepaired SVC", ["error", "roc_auc"]].tolist()
+    assert np.isclose(found, expected).all(axis=1).any()
 
 
 def test_predictions_and_probabilities_are_those_of_fit():
@@ -188,7 +201,7 @@ def test_per_class_trains_on_the_first_of_each_shuffled_class():
 
 @pytest.mark.parametrize(
     "groups",
-    [[("site", i % 7) for i in range(60)], np.arange(60) % 3, dict(enumerate("abcdef" * 10))],
+    [[("site", i % 7) for i in range(60)], np.arange(60) % 2, dict(enumerate("abcdef" * 10))],
 )
 def test_groups_come_in_any_form(groups):
     frame = pd.DataFrame(D, *[list(map(str, range(60)))] * 2)

@@ -13,7 +13,8 @@ from sklearn.model_selection import (
 )
 
 from simsvc import SimilaritySVC, SimilaritySVCCV, evaluate
-from simsvc.evaluation.permutation import held_out_smoother, refitted_scores, shuffled
+from simsvc.evaluation.permutation import held_out_smoother, shuffled
+from simsvc.evaluation.refitting import refitted_scores
 from simsvc.evaluation.scores import Scorer
 from simsvc.evaluation.study import Study
 
@@ -49,16 +50,18 @@ def test_every_arrangement_is_as_likely_as_the_others():
         {},
         {"class_weight": "balanced", "repair": "flip"},
         {"loss": "least_squares", "multiclass": "ovr"},
+        {"loss": "least_squares"},
+        {"multiclass": "ovr"},
     ],
 )
-def test_sharing_the_repair_gives_the_scores_of_fitting_anew(options):
-    model, folds = SimilaritySVC(**options), KFold(3)
-    study = Study(model, D, Y, 1)
-    labelings = np.array([Y, *shuffled(Y, None, 3, RNG)])
-    found = refitted_scores(study, list(folds.split(D)), Scorer("accuracy"), labelings)
-    assert_allclose(
-        found, [np.mean(cross_val_predict(model, D, y, cv=folds) == y) for y in labelings]
-    )
+@pytest.mark.parametrize("k", [2, 3])
+def test_sharing_the_repair_gives_the_scores_of_fitting_anew(options, k):
+    model, folds, codes = SimilaritySVC(**options), KFold(3), Y % k
+    lopsided = np.sort(codes)  # a training part then lacks a class
+    labelings = np.array([codes, *shuffled(codes, None, 2, RNG), *[lopsided] * (k > 2)])
+    study, splits = Study(model, D, codes, 1), list(folds.split(D))
+    expected = [np.mean(cross_val_predict(model, D, y, cv=folds) == y) for y in labelings]
+    assert_allclose(refitted_scores(study, splits, Scorer("accuracy"), labelings), expected)
 
 
 def test_the_closed_form_is_ridge_regression_with_each_group_left_out():
