@@ -81,6 +81,8 @@ def describe(
     if thorough or not (name == "none" or converted.known_psd):
         figures["triangle_violations"] = triangle_violations(matrix, conversion.kind)
         estimated.append("triangle_violations")
+    if thorough or name != "none":
+        figures["hazards"] = hazards(matrix, conversion)
     if thorough and conversion.kind != SIMILARITY:
         gram = Decomposition(-0.5 * np.square(matrix, dtype=float)).centered
         figures["non_euclidean_fraction"] = _negative_fraction(eigh(gram, vectors=False)[0])
@@ -97,7 +99,6 @@ def describe(
         missing_pairs=findings.missing_pairs,
         estimated=tuple(estimated),
         notes=findings.notes,
-        hazards=hazards(matrix, conversion),
         **figures,
     )
 

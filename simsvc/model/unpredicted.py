@@ -7,15 +7,16 @@ from simsvc.errors import Option, Wording, warn
 from simsvc.model.model import Model
 from simsvc.model.sample import held_rows
 from simsvc.model.training_set import TrainingSet
-from simsvc.proximities.kind import SIMILARITY
 
 # A smaller class may be missed by chance.
-FEWEST = 10
+FEWEST = 15
+# Up to this share of its own members, a class counts as never predicted.
+HARDLY = 0.05
 MOST_CLASSES, MOST_MEMBERS = 4, 40
 
 
 def warn_of_unpredicted(model: Model, training: TrainingSet) -> None:
-    """Warn if no member of a small class would get it, were that member a new object.
+    """Warn if hardly any member of a small class would get it, were it a new object.
 
     Only a class that consists of support vectors can fail so, and that costs nothing to see.
     """
@@ -30,16 +31,14 @@ def warn_of_unpredicted(model: Model, training: TrainingSet) -> None:
     rows = np.concatenate([shuffled[codes[shuffled] == c][:MOST_MEMBERS] for c in suspects])
     blocks = {k: held_rows(held, k, rows, model.required).dense() for k in model.channels}
     own = rows[:, None] == model.required
-    for k, block in blocks.items():
-        # A new object meets no copy of itself, so its own column gets its nearest other value.
-        sign = 1 if model.channels[k].kind == SIMILARITY else -1
-        for values in filter(lambda part: part is not None, block[:2]):
-            nearest = sign * np.where(own, -np.inf, sign * values).max(axis=1, keepdims=True)
-            np.copyto(values, nearest, where=own)
-    given = model.labels(model.combine(model.decide(blocks))).tolist()
-    if never := [label for label in model.scheme.classes[suspects].tolist() if label not in given]:
+    # A new object meets no copy of itself, so each row's own column gets an ordinary value.
+    for values in (part for block in blocks.values() for part in block[:2] if part is not None):
+        np.copyto(values, np.median(values, axis=1, keepdims=True), where=own)
+    classes = model.scheme.classes
+    right = model.labels(model.combine(model.decide(blocks))) == classes[codes[rows]]
+    if never := [classes[c] for c in suspects if right[codes[rows] == c].mean() <= HARDLY]:
         warn(
-            f"The class {some(never)} is never predicted, not even for objects like its own: "
+            f"The class {some(never)} is never predicted, or next to never, even for its own kind: "
             "larger classes outweigh it. Use ",
             Option("class_weight", "balanced"),
             " or a larger ",

@@ -13,8 +13,8 @@ from simsvc.proximities.scan import CELLS, sample_cells
 
 SIMILARITY, DISSIMILARITY = "similarity", "dissimilarity"
 OTHER = {SIMILARITY: DISSIMILARITY, DISSIMILARITY: SIMILARITY}
-# The objects on which the labels are heard; more where they may have to decide alone.
-LABEL_SAMPLE, BLANK_SAMPLE = 200, 1000
+# The objects on which the labels are heard: few, more if in doubt, and many to decide alone.
+LABEL_SAMPLES, BLANK_SAMPLE = (60, 300), 1000
 # In standard deviations: what it takes to decide the kind, and to contradict other evidence.
 DECIDES, CONTRADICTS = 2.5, 4.0
 
@@ -69,7 +69,10 @@ def _hold_against_labels(
     matrix: np.ndarray, kind: str, codes: np.ndarray, speaker: Speaker | None, opposed: bool
 ) -> None:
     """``opposed`` says that the diagonal speaks against this kind, too."""
-    support = _label_evidence(matrix, codes, LABEL_SAMPLE) * (1 if kind == SIMILARITY else -1)
+    for most in LABEL_SAMPLES:
+        support = _label_evidence(matrix, codes, most) * (1 if kind == SIMILARITY else -1)
+        if support > CONTRADICTS or len(codes) <= most:
+            break
     if support < -CONTRADICTS:
         raise InputError(*_contradiction(kind, speaker))
     if opposed and speaker and support < DECIDES:
@@ -98,9 +101,9 @@ def _without_diagonal(
     guess = _diagonal_kind(matrix, np.zeros(len(matrix))) or DISSIMILARITY
     if codes is not None:
         warn(
-            f"The diagonal is blank and no labels tell what the values are, so they were taken for "
-            f"a {guess}, where {'small' if guess == DISSIMILARITY else 'large'} means alike. State "
-            "which they are: ",
+            "The diagonal is blank and the labels, if any, do not tell what the values are. So "
+            f"they were taken for a {guess}, where "
+            f"{'small' if guess == DISSIMILARITY else 'large'} means alike. State which they are: ",
             Option("kind", SIMILARITY, DISSIMILARITY),
             ".",
         )

@@ -46,9 +46,9 @@ def read(source: SourceFile) -> ProximityMatrix:
     if np.isnan(diagonal).all() and identities and np.median(given) > 50:
         source.note("the values could be percent identities, so the diagonal was left blank.")
         below_cutoff = given.min() >= 70 and np.isnan(values).sum() * 2 > values.size + len(values)
-        return mirrored(
-            ProximityMatrix(values, names, names, missing="far" if below_cutoff else None)
-        )
+        # Only they leave out, as NA, the pairs below a cutoff near 80, and no labels could tell.
+        kind, missing = ("similarity", "far") if below_cutoff else ("auto", None)
+        return mirrored(ProximityMatrix(values, names, names, kind=kind, missing=missing))
     np.fill_diagonal(values, diagonal := np.nan_to_num(diagonal))
     kind = "auto" if diagonal.any() else "dissimilarity"
     missing = "far" if infinite else None

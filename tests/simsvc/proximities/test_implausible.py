@@ -133,7 +133,8 @@ def test_clean_real_files_get_no_warning(data_folder):
             with warnings.catch_warnings(record=True, action="always") as caught:
                 checked += len(read_square(matrix, None, "precomputed", options).cleaned)
             found += [(path.name, str(w.message)) for w in caught]
-    assert checked > 15 and not found
+    # mothur's bare lists of pairs hold no evidence of their kind.
+    assert checked > 15 and all("mothur" in name and "is blank" in text for name, text in found)
 
 
 def test_a_class_that_is_never_predicted_is_named_and_the_remedy_works():

@@ -55,7 +55,8 @@ def test_values_ids_and_kind(file, pack, text, values, kind):
 
 
 def test_identities_below_the_cutoff_are_far(file):
-    assert read_matrix(file("3\nX\nY\t90\nZ\tNA\t80\n")).missing == "far"
+    matrix = read_matrix(file("3\nX\nY\t90\nZ\tNA\t80\n"))
+    assert (matrix.kind, matrix.missing) == ("similarity", "far")
 
 
 def test_phylip_names_may_end_in_numbers(file):
