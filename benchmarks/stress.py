@@ -1,41 +1,55 @@
-"""Seeded random problems, each judged by the optimality conditions and against cvxopt.
+"""Seeded random problems over both schemes, all losses and every form of a kernel.
+
+Each solution is judged by the optimality conditions, which prove the optimum of a convex problem.
+A tenth of them, and every claim that two sides are inseparable, are also compared with cvxopt.
 
 Usage: python benchmarks/stress.py [count [first seed]]
 """
 
+import faulthandler
 import sys
 import time
 from collections import Counter
 from dataclasses import dataclass
+from importlib.util import find_spec
+from unittest.mock import patch
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 from simsvc.errors import InseparableError
-from simsvc.schemes.machines import train_machines
+from simsvc.schemes.base import Scheme
+from simsvc.schemes.machines import SCHEMES, train_machines
+from simsvc.solvers import least_squares, lockstep, run
 from simsvc.solvers.kkt import check_optimality
-from simsvc.solvers.sources import Features, Rows
+from simsvc.solvers.sources import Features, Gram, Rows
 
 FAMILIES = ("plain", "tiny", "degenerate", "badly scaled", "indefinite", "float32", "duplicated")
 TOL = 1e-6
+HANG_SECONDS = 300
 
 
 @dataclass
 class Problem:
     family: str
+    form: str
     K: np.ndarray
     F: np.ndarray | None
     codes: np.ndarray
+    scheme: Scheme
     weights: np.ndarray
-    C: float
+    Cs: np.ndarray
     loss: str
 
+    def __str__(self):
+        what = self.family, self.form, self.scheme.name, self.loss
+        return f"{', '.join(what)}, n={len(self.K)}, C={self.Cs}"
 
-def draw(seed):
-    rng = np.random.default_rng(seed)
-    family = FAMILIES[seed % len(FAMILIES)]
-    n = rng.integers(2, 6) if family == "tiny" else rng.integers(6, 90)
-    codes = rng.permutation(np.r_[0, 1, rng.random(n - 2) < rng.uniform(0.1, 0.9)]).astype(int)
+
+def draw_kernel(rng, family, codes):
+    """A kernel, its features if it has any, and its unit."""
+    n = len(codes)
     X = rng.normal(size=(n, rng.choice([1, 2, 5, 30]))) + rng.choice([0, 1, 5]) * codes[:, None]
     if family == "duplicated":
         X = X[rng.integers(max(n // 3, 1), size=n)]
@@ -56,103 +70,142 @@ def draw(seed):
     else:
         K = np.exp(-cdist(X, X, "sqeuclidean") / X.shape[1] * 10 ** rng.uniform(-1.5, 1))
 
-    C = np.inf if rng.random() < 0.15 else 10 ** rng.uniform(-3, 3)
     if family == "badly scaled":
         unit = 10 ** rng.uniform(-12, 12)
-        K, F, C = K * unit, None if F is None else F * np.sqrt(unit), C / unit
-    elif family == "indefinite":
+        return K * unit, None if F is None else F * np.sqrt(unit), unit
+    if family == "indefinite":
         noise = rng.normal(size=(n, n))
-        K, F = [np.tanh(K - 0.5), K + 0.3 * (noise + noise.T), -K][rng.integers(3)], None
-        C = min(C, 1e3)
-    elif family == "float32" and F is None:
-        K = K.astype(np.float32)
-    elif family == "float32":
+        return [np.tanh(K - 0.5), K + 0.3 * (noise + noise.T), -K][rng.integers(3)], None, 1
+    if family == "float32" and F is None:
+        return K.astype(np.float32), None, 1
+    if family == "float32":
         F = F.astype(np.float32)
         K = F.astype(float) @ F.astype(float).T
+    return K, F, 1
 
+
+def draw(seed):
+    rng = np.random.default_rng(seed)
+    family, k = FAMILIES[seed % len(FAMILIES)], rng.choice([2, 2, 3, 4])
+    loss = rng.choice(["hinge", "least_squares", "squared_sum"], p=[0.5, 0.35, 0.15])
+    loss = "hinge" if (family, loss) == ("indefinite", "squared_sum") else str(loss)
+    # A few are large enough for factorizations in strips, and for the solver's sweeps.
+    sizes = [(6, 90), (130, 300), (1001, 1300)][rng.choice(3, p=[0.98, 0.018, 0.002])]
+    n = k + rng.integers(4) if family == "tiny" else rng.integers(*sizes)
+    codes = rng.permutation(np.r_[:k, rng.choice(k, n - k, p=rng.dirichlet(np.full(k, 2)))])
+    K, F, unit = draw_kernel(rng, family, codes)
+
+    Cs = np.sort(10 ** rng.uniform(-3, 3, rng.choice([1, 1, 3]))) / unit
+    if rng.random() < 0.15 and loss != "least_squares" and family != "indefinite" and n < 130:
+        Cs[-1] = np.inf
     weights = np.ones(n)
     if rng.random() < 0.3:
         weights = 10 ** rng.uniform(-1, 1, n) * (rng.random(n) < 0.85)
-        weights[[codes.argmin(), codes.argmax()]] = 1
-    loss = "squared_sum" if family != "indefinite" and rng.random() < 0.3 else "hinge"
-    return Problem(family, K, F, codes, weights, C, loss)
+        weights[np.unique(codes, return_index=True)[1][:2]] = 1  # other classes may have none
+    forms = ["array"] * 3 + ["rows"] + ["features", "features", "gram"] * (F is not None)
+    forms += ["products"] if loss == "least_squares" else ["numpy"] * int(n < 40)
+    scheme = SCHEMES[rng.choice(list(SCHEMES))](np.arange(k))
+    return Problem(family, str(rng.choice(forms)), K, F, codes, scheme, weights, Cs, loss)
 
 
-def solve(problem, kernel, solver="smo"):
-    """The machine, or None if the classes are found inseparable."""
-    options = {"weights": problem.weights, "loss": problem.loss, "solver": solver, "tol": TOL}
-    try:
-        return train_machines(kernel, problem.codes, [problem.C], n_jobs=1, **options)[0]
-    except InseparableError:
-        return None
+def solve(problem, solver="smo"):
+    """The machines for each C, or None if two sides are found inseparable."""
+    K, form = problem.K, problem.form if solver == "smo" else "array"
+    rows = lambda a, b: K[np.ix_(a, b)], K.diagonal(), K.nbytes // 10
+    kernel = {
+        "rows": Rows(*rows),
+        "products": Rows(*rows, K.__matmul__),
+        "features": Features(problem.F),
+        "gram": Gram(problem.F),
+    }.get(form, K)
+    options = {"scheme": problem.scheme, "weights": problem.weights, "loss": problem.loss}
+    with (  # small problems take the roads that are meant for large ones
+        patch.object(lockstep, "suits", lambda K, sizes: lockstep.steps_taken < 500),
+        patch.object(lockstep, "steps_taken", 0 if form == "numpy" else 500),
+        patch.object(least_squares, "_DIRECT", 0),
+        patch.object(run, "_SMALL_GRAM", 0),
+    ):
+        try:
+            return train_machines(
+                kernel, problem.codes, problem.Cs, solver=solver, tol=TOL, n_jobs=1, **options
+            )
+        except InseparableError:
+            return None
 
 
-def optimality(problem, machine):
-    coef, y = machine.coef.toarray()[:, 0], 2.0 * problem.codes - 1
-    return check_optimality(
-        problem.K, y, coef, machine.intercept[0], problem.C, problem.weights, problem.loss
-    )
+def fault(problem, C, machines):
+    """What is wrong with the machines for one C, if anything."""
+    signs = problem.scheme.signs(problem.codes, problem.weights > 0).toarray().astype(float)
+    coefs = machines.coef if isinstance(machines.coef, np.ndarray) else machines.coef.toarray()
+    if not np.isfinite([*coefs.ravel(), *machines.intercept, *machines.objective]).all():
+        return "NaN or infinity"
+    K = problem.K
+    if problem.form == "gram" and problem.F.dtype == np.float32:
+        K = K if problem.loss == "least_squares" else Gram(problem.F).matrix
+    for p, (y, coef) in enumerate(zip(signs.T, coefs.T, strict=True)):
+        # No solver can know a margin better than float64 can add it up.
+        rounding = 1e-14 * float(np.abs(K).max()) * np.abs(coef).sum()
+        if not machines.converged[p]:
+            return "not converged"
+        if len(set(y[y != 0])) < 2:
+            if np.abs(coef).max() > 1e-9 * min(C, 1e9) or (y * machines.intercept[p] < 0).any():
+                return "a side without objects is not simply outvoted"
+            continue
+        weights = problem.weights * (y != 0)
+        found = check_optimality(K, y, coef, machines.intercept[p], C, weights, problem.loss)
+        # Conjugate gradients bound the root mean square, and not the largest.
+        allowed = 2 * TOL * (np.sqrt(len(y)) if problem.form == "products" else 1)
+        if not (found.infeasibility <= 1e-9 and found.violation <= allowed + rounding):
+            return f"not optimal: {found}"
+        if not np.isclose(machines.objective[p], found.objective, 1e-5 + rounding / 50, atol=0):
+            return f"reports {machines.objective[p]}, but has {found.objective}"
+    return None
 
 
 def judge(seed):
     """Return how the problem was confirmed, or a verdict that starts with "FAILED"."""
     problem = draw(seed)
-    K = problem.K
-    kernels = {"dense": K, "rows": Rows(lambda a, b: K[np.ix_(a, b)], K.diagonal(), K.nbytes // 10)}
-    if problem.F is not None:
-        kernels["features"] = Features(problem.F)
-    machines = {name: solve(problem, kernel) for name, kernel in kernels.items()}
-
-    reference, verdict = None, "optimal by the KKT check (indefinite)"
-    if problem.family != "indefinite":
-        try:
-            reference = solve(problem, K, "cvxopt")
-            verdict = "equal to cvxopt" if reference else "inseparable, as cvxopt finds"
-        except ValueError:
-            verdict = "optimal by the KKT check (cvxopt gave up)"
-        if reference and not reference.converged[0]:
-            reference, verdict = None, "optimal by the KKT check (cvxopt gave up)"
-
-    # A hard margin that passes the KKT check proves the classes separable, whatever cvxopt says.
-    if verdict.startswith("inseparable") and any(machines.values()):
-        verdict = "optimal by the KKT check (cvxopt gave up)"
-
-    for name, machine in machines.items():
-        if machine is None and verdict.startswith("inseparable"):
-            continue
-        if machine is None:
-            return f"FAILED: {name} alone finds the classes inseparable"
-        found = optimality(problem, machine)
-        # No solver can know a margin better than float64 can add it up.
-        rounding = 1e-14 * float(np.abs(K).max()) * np.abs(machine.coef.data).sum()
-        if not machine.converged[0]:
-            return f"FAILED: {name} did not converge"
-        if not (found.infeasibility <= 1e-9 and found.violation <= 2 * TOL + rounding):
-            return f"FAILED: {name} is not optimal: {found}"
-        if not np.isclose(machine.objective[0], found.objective, 1e-5 + rounding / 50, atol=0):
-            return f"FAILED: {name} reports {machine.objective[0]}, but has {found.objective}"
-        if reference and not np.isclose(found.objective, reference.objective[0], 1e-4, 0):
-            return f"FAILED: {name} has {found.objective}, cvxopt {reference.objective[0]}"
-    return verdict
+    path = solve(problem)
+    for C, machines in zip(problem.Cs, path or [], strict=bool(path)):
+        if found := fault(problem, C, machines):
+            return f"FAILED: {found}"
+    convex = problem.family != "indefinite" and problem.loss != "least_squares"
+    if path and not (convex and seed % 10 == 0 and len(problem.K) < 130):
+        return "optimal by the conditions"
+    try:
+        reference = solve(problem, "cvxopt") if find_spec("cvxopt") else []
+    except ValueError:
+        reference = []
+    if not path and reference is None:
+        return "inseparable, as cvxopt finds"
+    if not reference or not all(machines.converged.all() for machines in reference):
+        return f"{'optimal by the conditions' if path else 'inseparable'}; cvxopt has no answer"
+    if not path:
+        return "FAILED: only cvxopt separates the sides"
+    ours, theirs = (np.array([m.objective for m in found]) for found in (path, reference))
+    if not np.allclose(ours, theirs, 1e-4, 0):
+        return f"FAILED: the objectives are {ours}, and cvxopt's {theirs}"
+    return "optimal by the conditions, and equal to cvxopt"
 
 
-def main(count=2000, first=0):
-    verdicts, slowest = Counter(), 0.0
-    for seed in range(first, first + 7):  # compiles
-        judge(seed)
+def main(count=20_000, first=0):
+    verdicts, times = Counter(), {}
     for seed in range(first, first + count):
-        start = time.perf_counter()
+        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        start = time.process_time()
         verdict = judge(seed)
-        slowest = max(slowest, time.perf_counter() - start)
+        times[seed] = time.process_time() - start
         if verdict.startswith("FAILED"):
-            p = draw(seed)
-            print(f"seed {seed} ({p.family}, {p.loss}, C={p.C:.3g}) {verdict}")
+            print(f"seed {seed} ({draw(seed)}) {verdict}", flush=True)
         verdicts[verdict.split(":")[0]] += 1
-    for verdict, times in verdicts.most_common():
-        print(f"{times:6} {verdict}")
-    print(f"The slowest problem took {slowest:.2f} s on all solvers together.")
+    for verdict, number in verdicts.most_common():
+        print(f"{number:6} {verdict}")
+    print(f"{sum(times.values()):.0f} s of processor time, compiling included. The slowest:")
+    for seed in sorted(times, key=times.get)[-3:]:
+        print(f"{times[seed]:6.1f} s, seed {seed} ({draw(seed)})")
     return verdicts["FAILED"] > 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    with threadpool_limits(1):
+        sys.exit(main(*map(int, sys.argv[1:])))

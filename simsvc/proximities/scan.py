@@ -9,7 +9,7 @@ from similarities.runtime.jit import REORDER, jit
 from similarities.runtime.parallel import map_threads
 
 CELLS = 2048
-CELLS_PER_TASK = 1 << 21
+CELLS_PER_TASK = 1 << 23
 # Up to this many objects, several passes by NumPy cost too little to call for the compiler.
 BRIEF = 400
 
@@ -74,7 +74,8 @@ def scan(matrix: np.ndarray, n_jobs: int | None = -1) -> Scan:
     n = len(matrix)
     if matrix.flags.f_contiguous:
         matrix = matrix.T
-    probe, gap, step = _probe(n), np.empty(n), 6 * max(CELLS_PER_TASK // (6 * n), 1)
+    probe, gap = _probe(n), np.empty(n)
+    step = 6 * (min(CELLS_PER_TASK, max(n * n // 8, CELLS_PER_TASK // 4)) // (6 * n) + 1)
 
     def strip(start: int) -> tuple[np.ndarray, float, float]:
         rows = np.ascontiguousarray(matrix[start : start + step]).view()
@@ -103,7 +104,7 @@ def _probe(n: int) -> np.ndarray:
 
 
 def _extremes(matrix: np.ndarray) -> tuple[float, float]:
-    low, high, step = np.inf, -np.inf, max(CELLS_PER_TASK // len(matrix), 1)
+    low, high, step = np.inf, -np.inf, max(CELLS_PER_TASK // 8 // len(matrix), 1)
     for start in range(0, len(matrix), step):
         rows = np.array(matrix[start : start + step])
         np.fill_diagonal(rows[:, start:], np.nan)

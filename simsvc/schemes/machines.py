@@ -10,7 +10,7 @@ from scipy import sparse
 
 from similarities.runtime.parallel import count_workers, dask_client, map_tasks
 from simsvc.errors import InputError, InseparableError, Option
-from simsvc.schemes.base import Scheme, Targets
+from simsvc.schemes.base import Scheme
 from simsvc.schemes.one_against_one import OneAgainstOne
 from simsvc.schemes.one_against_rest import OneAgainstRest
 from simsvc.solvers.batch import CONVERGED, INTERCEPT, N_ITER, OBJECTIVE, Batch
@@ -18,6 +18,7 @@ from simsvc.solvers.least_squares import Fit, solve_least_squares
 from simsvc.solvers.problem import Overlap, Stopping, make_feasible
 from simsvc.solvers.run import Job
 from simsvc.solvers.sources import Kernel
+from simsvc.solvers.stacks import solve_batch
 
 SCHEMES: dict[str, type[Scheme]] = {"ovo": OneAgainstOne, "ovr": OneAgainstRest}
 LOSSES = ("hinge", "least_squares", "squared_sum")
@@ -89,9 +90,20 @@ def train_machines(
     weights = np.ones(len(codes)) if weights is None else np.asarray(weights, np.float64)
     _check(kernel, codes, path, weights)
     scheme, solving = scheme or OneAgainstOne(np.arange(codes.max() + 1)), Solving(**options)
-    if loss == "least_squares":
-        return _least_squares(kernel, scheme, codes, path, weights, solving)
+    if loss == "least_squares" and np.isinf(path[-1]):
+        raise InputError(
+            Option("loss", "least_squares"), " has no hard margin. Use a finite ", Option("C"), "."
+        )
+    if loss == "least_squares" and (scheme.n_problems == 1 or not scheme.parts(codes).any()):
+        ((members, y),) = scheme.targets(codes, weights > 0)  # one solve serves all problems
+        fits = solve_least_squares(
+            kernel, members, y, weights[members], path, solving.tol, solving.n_jobs
+        )
+        return [_from_fit(fit, members, y, len(codes)) for fit in fits]
     batch = Batch.of(scheme.signs(codes, weights > 0), scheme.parts(codes), weights, len(path))
+    if loss == "least_squares":
+        supports = solve_batch(kernel, batch, path, solving.tol, solving.n_jobs)
+        return [_from_batch(batch, c, np.flatnonzero(mask)) for c, mask in enumerate(supports)]
     if start is not None:
         _seed(batch, sparse.csc_array(start), path[0] if loss == "hinge" else np.inf)
     job = Job(batch, path, loss, solving.solver, Stopping(float(solving.tol), solving.max_iter))
@@ -105,69 +117,33 @@ def train_machines(
             ", has no solution. Use a finite C, and look for duplicate objects with different "
             "labels.",
         ) from None
-    results = np.ascontiguousarray(batch.results.transpose(1, 2, 0))
-    return [
-        Machines(
-            coef := batch.coef(c, len(codes)),
-            result[INTERCEPT],
-            result[OBJECTIVE],
-            result[N_ITER].astype(np.int64),
-            (result[CONVERGED] > 0) & np.isfinite(result[OBJECTIVE]),
-            coef.indices.view,
-        )
-        for c, result in enumerate(results)
-    ]
+    return [_from_batch(batch, c) for c in range(len(path))]
 
 
-def _least_squares(
-    kernel: Kernel,
-    scheme: Scheme,
-    codes: np.ndarray,
-    Cs: np.ndarray,
-    weights: np.ndarray,
-    solving: Solving,
-) -> list[Machines]:
-    if np.isinf(Cs[-1]):
-        raise InputError(
-            Option("loss", "least_squares"), " has no hard margin. Use a finite ", Option("C"), "."
-        )
-    runs = list(scheme.targets(codes, weights > 0))
-    fits = [
-        solve_least_squares(
-            kernel, members, targets, weights[members], Cs, solving.tol, solving.n_jobs
-        )
-        for members, targets in runs
-    ]
-    return [_joined(runs, at_C, len(codes)) for at_C in zip(*fits, strict=True)]
-
-
-def _joined(runs: Sequence[Targets], fits: Sequence[Fit], n: int) -> Machines:
-    """The machines of all runs of problems."""
-    coef: Any
-    if len(runs) > 1:  # of one problem each
-        starts = np.cumsum([0, *(len(members) for members, _ in runs)])
-        rows = np.concatenate([members for members, _ in runs])
-        values = np.concatenate([fit.beta[:, 0] for fit in fits])
-        coef = sparse.csc_array((values, rows, starts), shape=(n, len(runs)))
-    elif len(coef := fits[0].beta) < n:
-        coef = np.zeros((n, coef.shape[1]), coef.dtype)
-        coef[runs[0][0]] = fits[0].beta
-    pairs = list(zip(runs, fits, strict=True))
-    objective = np.concatenate([np.einsum("ij,ij->j", y, fit.beta) / 2 for (_, y), fit in pairs])
-
-    def support() -> np.ndarray:
-        """Every object has a weight, so those count that, left out, would get y·f < ½."""
-        return np.concatenate(
-            [
-                members[(y * fit.beta).max(axis=1) > fit.inverse_diagonal() / 2]
-                for (members, y), fit in pairs
-            ]
-        )
-
-    converged = np.isfinite(objective) & all(fit.converged for fit in fits)
-    intercept = np.concatenate([fit.intercept for fit in fits])
+def _from_batch(batch: Batch, c: int, support: np.ndarray | None = None) -> Machines:
+    coef, result = batch.coef(c), np.ascontiguousarray(batch.results[:, c].T)
     return Machines(
-        coef, intercept, objective, np.ones(len(objective), np.int64), converged, support
+        coef,
+        result[INTERCEPT],
+        result[OBJECTIVE],
+        result[N_ITER].astype(np.int64),
+        (result[CONVERGED] > 0) & np.isfinite(result[OBJECTIVE]),
+        (coef.indices if support is None else support).view,
+    )
+
+
+def _from_fit(fit: Fit, members: np.ndarray, y: np.ndarray, n: int) -> Machines:
+    if len(coef := fit.beta) < n:
+        coef = np.zeros((n, coef.shape[1]), coef.dtype)
+        coef[members] = fit.beta
+    steps = np.ones(y.shape[1], np.int64)
+    return Machines(
+        coef,
+        fit.intercept,
+        fit.objective(y),
+        steps,
+        fit.converged,
+        lambda: members[fit.supports(y)],
     )
 
 

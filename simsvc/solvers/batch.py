@@ -72,11 +72,11 @@ class Batch:
         n_iter = self.results[p, c, N_ITER] + solution.n_iter
         self.results[p, c] = solution.intercept, solution.objective, n_iter, solution.converged
 
-    def coef(self, c: int, n_objects: int) -> sparse.csc_array:
+    def coef(self, c: int) -> sparse.csc_array:
         """The non-zero β for the c-th value of C, as objects × problems."""
         support = np.flatnonzero(self.betas[c] != 0)
         starts = support.searchsorted(self.bounds).astype(np.int32 if len(support) < 2**31 else int)
         return sparse.csc_array(
             (self.betas[c][support], self.members[support].view(np.int32), starts),
-            shape=(n_objects, len(self)),
+            shape=(len(self.weights), len(self)),
         )

@@ -41,6 +41,15 @@ def check_optimality(
     slack = 1 - y * (projection + intercept)
     objective = alpha.sum() - coef @ projection / 2
 
+    if loss == "least_squares":  # no bounds: each α is the price of its slack
+        unmet = slack[counts] - alpha[counts] / (C * weights[counts])
+        breach = max(np.abs(alpha[~counts]).max(initial=0), abs(coef.sum()))
+        return Optimality(
+            float(breach / (np.abs(alpha).max() or 1.0)),
+            float(np.abs(unmet).max()),
+            float(objective - alpha[counts] ** 2 @ (1 / weights[counts]) / (2 * C)),
+        )
+
     width, balance = C, 0.0
     if loss == "squared_sum" and np.isfinite(C):
         # The box δ is itself a variable, and is stationary where δ = C·Σξ.

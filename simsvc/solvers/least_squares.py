@@ -5,28 +5,39 @@ D = diag(1/(Cw)). Left out, object i would get the decision yᵢ − βᵢ/Gᵢ�
 the inverse that maps y to β.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
+from similarities.runtime.memory import require_memory
 from similarities.runtime.parallel import check_cancelled, map_threads
+from simsvc.errors import Option
+from simsvc.solvers.factorization import Inverse, strips
 from simsvc.solvers.sources import Features, Gram, Kernel, Rows, among, as_array
 
 # Up to this many objects, a kernel with a cheap product is solved as an array all the same.
 _DIRECT = 2000
-_COLUMNS, _MOST_STEPS = 32, 1000
+_COLUMNS, _MOST_STEPS, _MOST_REFINEMENTS = 32, 1000, 10
+
+Product = Callable[[np.ndarray], np.ndarray]
 
 
 class Fit(NamedTuple):
-    """β as objects × problems, b, and what computes the diagonal of G."""
+    """β as objects × problems; b and whether `tol` was met; and what computes the diagonal of G."""
 
     beta: np.ndarray
     intercept: np.ndarray
+    converged: np.ndarray
     inverse_diagonal: Callable[[], np.ndarray]
-    converged: bool = True
+
+    def objective(self, targets: np.ndarray) -> np.ndarray:
+        return np.einsum("...ij,...ij->...j", targets, self.beta, dtype=float) / 2
+
+    def supports(self, targets: np.ndarray) -> np.ndarray:
+        """Every object has a weight, so those count that, left out, would get y·f < ½."""
+        return (targets * self.beta).max(axis=-1) > self.inverse_diagonal() / 2
 
 
 class Smoother:
@@ -55,21 +66,20 @@ class Smoother:
         keep = values > np.finfo(F.dtype).eps * values.max()
         return cls(F @ (rotation[:, keep] / np.sqrt(values[keep])), values[keep], weights)
 
-    def residuals(self, targets: np.ndarray, Cs: np.ndarray) -> Iterator[np.ndarray]:
-        """For each C, √w (y − fit)."""
-        centered = targets - np.average(targets, axis=0, weights=self.weights)
-        centered *= np.sqrt(self.weights)[:, None]
+    def solve(self, C: float, targets: np.ndarray) -> np.ndarray:
+        """Gy, which is Cw(y − fit)."""
+        roots = np.sqrt(self.weights)[:, None]
+        centered = roots * (targets - self.weights @ targets / self.weights.sum())
         rotated = self.vectors.T @ centered.astype(self.vectors.dtype)
-        for C in Cs:
-            yield centered - self.vectors @ (self.shrinkage(C)[:, None] * rotated)
+        return C * roots * (centered - self.vectors @ (self._shrinkage(C)[:, None] * rotated))
 
-    def shrinkage(self, C: float) -> np.ndarray:
+    def inverse_diagonal(self, C: float) -> np.ndarray:
+        leverage = np.einsum("ij,ij,j->i", self.vectors, self.vectors, self._shrinkage(C))
+        freedom = 1 - leverage - self.weights / self.weights.sum()
+        return C * self.weights * np.maximum(freedom, 1e-12)
+
+    def _shrinkage(self, C: float) -> np.ndarray:
         return (self.values / (self.values + 1 / C)).astype(self.vectors.dtype)
-
-    def freedom(self, C: float) -> np.ndarray:
-        """One less the leverage of each object."""
-        leverage = np.einsum("ij,ij,j->i", self.vectors, self.vectors, self.shrinkage(C))
-        return np.maximum(1 - leverage - self.weights / self.weights.sum(), 1e-12)
 
 
 def solve_least_squares(
@@ -82,52 +92,82 @@ def solve_least_squares(
     n_jobs: int | None,
 ) -> list[Fit]:
     """Solve for each C. ``targets`` are members × problems of ±1, and ``weights`` positive."""
-    if isinstance(kernel, Features):
-        return list(_on_features(kernel, members, targets, weights, Cs))
     if isinstance(kernel, Rows) and kernel.product and len(members) > _DIRECT:
         return [_iterate(kernel, members, targets, 1 / (C * weights), tol, n_jobs) for C in Cs]
-    K = as_array(kernel) if len(members) == len(kernel) else among(kernel, members)
-    return [_factorize(K, targets, 1 / (C * weights)) for C in Cs]
+    if isinstance(kernel, Features):
+        smoother = Smoother.of(kernel, members, weights)
+        product = partial(_through_features, kernel.F, members)
+        return [
+            Fit(
+                *_refine(partial(smoother.solve, C), product, targets, C * weights, tol),
+                partial(smoother.inverse_diagonal, C),
+            )
+            for C in Cs
+        ]
+    n = len(members)
+    remedy = "Least squares needs it twice over. Use ", Option("landmarks"), ", or the hinge loss."
+    require_memory((n, n), 16, *remedy)
+
+    def matrix() -> np.ndarray:
+        return as_array(kernel) if n == len(kernel) else among(kernel, members)
+
+    def diagonal(C: float) -> np.ndarray:  # seldom asked for, so no factor is kept for it
+        return Inverse(matrix(), weights, C).diagonal()
+
+    K = matrix()
+    return [
+        Fit(
+            *_refine(Inverse(K, weights, C), partial(_times, K), targets, C * weights, tol),
+            partial(diagonal, C),
+        )
+        for C in Cs
+    ]
 
 
-def _on_features(
-    kernel: Features, members: np.ndarray, targets: np.ndarray, weights: np.ndarray, Cs: np.ndarray
-) -> Iterator[Fit]:
-    smoother = Smoother.of(kernel, members, weights)
-    F = kernel.F if len(members) == len(kernel) else kernel.F[members]
-    # The weighted mean of the kernel's rows, with which the intercept makes the mean fit exact.
-    means = F @ np.average(F, axis=0, weights=weights.astype(F.dtype))
-    level = np.average(targets, axis=0, weights=weights)
-
-    def inverse_diagonal(C: float) -> np.ndarray:
-        return C * weights * smoother.freedom(C)
-
-    for C, residuals in zip(Cs, smoother.residuals(targets, Cs), strict=True):
-        beta = C * np.sqrt(weights)[:, None] * residuals
-        beta -= beta.mean(axis=0)
-        yield Fit(beta, level - means @ beta, partial(inverse_diagonal, C))
+def solve_stack(
+    K: np.ndarray, targets: np.ndarray, weights: np.ndarray, C: float, tol: float
+) -> Fit:
+    """Solve small problems of one size. The first axis of each array is the problem."""
+    inverse = Inverse(K, weights, C)
+    solution = _refine(inverse, partial(_times, K), targets, C * weights, tol)
+    return Fit(*solution, inverse.diagonal().copy)
 
 
-def _factorize(K: np.ndarray, targets: np.ndarray, ridge: np.ndarray) -> Fit:
-    check_cancelled()
-    n, system = len(K), K.astype(float)
-    system.flat[:: n + 1] += ridge
-    try:
-        factor = np.linalg.cholesky(system).T
-    except np.linalg.LinAlgError:  # an indefinite kernel, for which this is only a saddle point
-        inverse = linalg.pinvh(np.block([[system, np.ones((n, 1))], [np.ones(n), 0]]))
-        solution = inverse[:, :n] @ targets
-        return Fit(solution[:n], solution[n], inverse.diagonal()[:n].copy)
-    sides = np.column_stack([np.ones(n), targets])
-    solution = linalg.cho_solve((factor, False), sides, check_finite=False)
-    ones, plain = solution[:, 0], solution[:, 1:]
-    intercept = plain.sum(axis=0) / ones.sum()
+def _refine(
+    inverse: Product, product: Product, targets: np.ndarray, prices: np.ndarray, tol: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """β, b and whether they meet the equations within `tol`, given products with G and with K.
 
-    def inverse_diagonal() -> np.ndarray:
-        root = linalg.lapack.dtrtri(factor)[0]
-        return np.einsum("ij,ij->i", root, root) - ones**2 / ones.sum()
+    Rounding in G grows with C, in float32 soon, so what is left unmet is solved for again.
+    """
+    prices = prices[..., None]
+    shares = prices / prices.sum(axis=-2, keepdims=True)
 
-    return Fit(plain - np.outer(ones, intercept), intercept, inverse_diagonal)
+    def judged(beta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        beta -= shares * beta.sum(axis=-2, keepdims=True)
+        unmet = targets - product(beta) - beta / prices
+        intercept = shares.mT @ unmet
+        unmet -= intercept
+        return beta, intercept[..., 0, :], unmet, np.abs(unmet).max(axis=-2)
+
+    beta, intercept, unmet, worst = judged(inverse(targets))
+    for _ in range(_MOST_REFINEMENTS):
+        if (
+            worst.max() <= tol
+            or not (better := judged(beta + inverse(unmet)))[3].max() < worst.max()
+        ):
+            break
+        beta, intercept, unmet, worst = better
+    return beta, intercept, worst <= tol
+
+
+def _times(K: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    return np.concatenate([K[..., rows, :] @ beta for rows in strips(K.shape[-1])], axis=-2)
+
+
+def _through_features(F: np.ndarray, members: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    w = sum(F[members[rows]].T @ beta[rows] for rows in strips(len(members)))
+    return np.concatenate([F[members[rows]] @ w for rows in strips(len(members))])
 
 
 def _iterate(
@@ -154,7 +194,7 @@ def _iterate(
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->j", a, b, dtype=float)
 
-    def solve(start: int) -> bool:
+    def solve(start: int) -> np.ndarray:
         columns = np.s_[start : start + _COLUMNS]
         level = targets[:, columns].mean(axis=0)
         residual = (targets[:, columns] - level).astype(dtype)
@@ -167,7 +207,7 @@ def _iterate(
             image -= mean.astype(dtype)
             curvature = dot(direction, image)
             step = np.divide(
-                size, curvature, out=np.zeros_like(size), where=(curvature > 0) & (size > goal)
+                size, curvature, out=np.zeros_like(size), where=(curvature != 0) & (size > goal)
             )
             x += step.astype(dtype) * direction
             residual -= step.astype(dtype) * image
@@ -178,7 +218,8 @@ def _iterate(
             direction *= (size / np.maximum(before, 1e-300)).astype(dtype)
             direction += residual
         beta[:, columns], intercept[columns] = x - x.mean(axis=0, dtype=float), level
-        return bool((size <= goal).all())
+        residual = targets[:, columns] - level - apply(x)  # the running one drifts with rounding
+        return dot(residual, residual) <= 4 * goal
 
-    converged = map_threads(solve, range(0, targets.shape[1], _COLUMNS), n_jobs)
-    return Fit(beta, intercept, lambda: 1 / (kernel.diagonal[members] + ridge), all(converged))
+    converged = np.concatenate(map_threads(solve, range(0, targets.shape[1], _COLUMNS), n_jobs))
+    return Fit(beta, intercept, converged, lambda: 1 / (kernel.diagonal[members] + ridge))

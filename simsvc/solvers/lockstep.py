@@ -11,16 +11,23 @@ from simsvc.solvers.batch import CONVERGED, INTERCEPT, N_ITER, OBJECTIVE
 from simsvc.solvers.problem import movable, rescale, summarize
 from simsvc.solvers.smo import OPEN, POSITION, SHUT
 
-_MOST_OBJECTS, _MOST_CELLS = 100, 1 << 20
-# A process may take this many steps here, which cost about as much as compiling would.
-steps_left = 40_000.0
+_MOST_CELLS = 1 << 17
+# Steps are far slower here. A search on some 30 objects is still over sooner than the
+# compiler, but one on 60 is not, so the more objects, the fewer steps a process may take.
+_STEPS_TIMES_CELLS = 15_000_000
+steps_taken = 0
+
+# NumPy takes longer to convert a Python number than to work through a small array.
+_ZERO, _NEAR, _SIGN, _VALUE, _OPEN, _SHUT = map(np.array, (0.0, 1e-14, 63, ~POSITION, OPEN, SHUT))
+_GATES = np.array([SHUT, OPEN])
 
 
 def suits(K: np.ndarray, sizes: np.ndarray) -> bool:
     """Whether problems of these sizes are better solved here than by fetching compiled code."""
-    if smo.solve_small.dispatcher or steps_left <= 0:  # type: ignore[attr-defined]
+    if smo.solve_small.dispatcher:  # type: ignore[attr-defined]
         return False
-    return len(K) <= _MOST_OBJECTS and 0 < len(sizes) * sizes.max() ** 2 <= _MOST_CELLS
+    patient = steps_taken * max(K.size, 500) < _STEPS_TIMES_CELLS
+    return patient and 0 < len(sizes) * sizes.max() ** 2 <= _MOST_CELLS
 
 
 @np.errstate(all="ignore")  # as in compiled code
@@ -71,48 +78,51 @@ def _iterate(
     limits: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """`smo._iterate`, which explains the steps. A problem that has ended takes steps of zero."""
-    global steps_left
+    global steps_taken
     count, size = y.shape
-    rows, curvatures = blocks.reshape(-1, size), np.maximum(bends, 1e-300).ravel()
-    halves = np.maximum(bends.reshape(-1, size).view(np.int64), 0) >> 1
-    positions, firsts = np.arange(size), np.arange(count) * size
+    rows, curvatures = blocks.reshape(-1, size), np.maximum(bends, 1e-300).reshape(-1, size)
+    halves = _size(bends.reshape(-1, size)) >> 1
+    positions, firsts = np.tile(np.arange(size), (count, 1)), np.arange(count) * size
     ceilings, floors = np.where(y > 0, box, 0.0).ravel(), np.where(y > 0, 0.0, -box).ravel()
     rises, falls = (np.where(free, OPEN, SHUT) for free in movable(y, box, beta))
-    betas, gs, gates = beta.ravel(), g.ravel(), np.array([SHUT, OPEN])
-    done, met, enough = np.zeros(count, int), np.ones(count, bool), np.float64(tol).view(np.int64)
+    betas, gs, enough = beta.ravel(), g.ravel(), np.array(tol).view(np.int64)
+    done, met = np.zeros(count, int), np.ones(count, bool)
     i, going = firsts + np.where(rises > 0, g, -np.inf).argmax(axis=1), (rises > 0).any(axis=1)
     while True:
-        steps_left -= 1 + y.size / 3000
+        steps_taken += 1
         top = gs[i]
-        bits = np.maximum(np.minimum((top[:, None] - g).view(np.int64), falls), 0)
-        going &= bits.max(axis=1) >= enough
-        t = ((bits - halves.take(i, 0)) & ~POSITION | positions).max(axis=1, initial=0) & POSITION
+        tops = top.repeat(size).reshape(count, size)
+        slopes = _size(tops - g) & falls
+        going &= slopes.take(firsts + slopes.argmax(axis=1)) >= enough
+        t = ((slopes - halves.take(i, 0)) & _VALUE | positions).argmax(axis=1)
         j = firsts + t
-        slope = top - gs[j]
-        sound = (done < limits) & (slope > 0) & (falls.take(j) > 0)
+        slope = slopes.take(j).view(float)
+        sound = (done < limits) & (slope > _ZERO)
         met &= sound >= going
         going &= sound
         if not np.count_nonzero(going):
             return done, met
 
-        step = overshoots * slope / curvatures[i * size + t]
+        step = overshoots * slope / curvatures[i, t]
         up, down = i[going], j[going]
         ceiling, floor, first, second = ceilings[up], floors[down], betas[up], betas[down]
         rise, fall = ceiling - first, second - floor
         length = np.minimum(step[going], np.minimum(rise, fall))
-        near = 1e-14 * length
+        near = _NEAR * length
         betas[up] = np.where(rise - length <= near, ceiling, first + length)
         betas[down] = np.where(fall - length <= near, floor, second - length)
-        both = np.concatenate([up, down])
-        moved = betas[both]
-        rises.put(both, gates.take(moved < ceilings[both]))
-        falls.put(both, gates.take(moved > floors[both]))
+        _GATES.take(betas < ceilings, out=rises.ravel(), mode="clip")
+        _GATES.take(betas > floors, out=falls.ravel(), mode="clip")
         done += going
 
         step[going] = length
         change = step[:, None] * (rows.take(i, 0) - rows.take(j, 0))
         np.subtract(g, change, out=g, where=going[:, None])
-        bits = (g - top[:, None]).view(np.int64)
-        best = np.minimum((bits ^ (bits >> 63 & OPEN)) & ~POSITION | positions, rises).max(axis=1)
-        going &= best != SHUT
-        i = firsts + (best & POSITION)
+        bits = (g - tops).view(np.int64)
+        ranks = np.minimum((bits ^ (bits >> _SIGN & _OPEN)) & _VALUE | positions, rises)
+        i = firsts + ranks.argmax(axis=1)
+        going &= ranks.take(i) != _SHUT
+
+
+def _size(values: np.ndarray) -> np.ndarray:
+    return (np.fmax(values, _ZERO) + _ZERO).view(np.int64)  # adding zero turns −0 into 0

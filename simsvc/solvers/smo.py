@@ -33,7 +33,7 @@ _RISES, _FALLS = 1, 2
 
 # A floating-point argmax does not vectorize, but an integer max does. So the searches compare the
 # bits of their floats, with the position in the lowest ones. A gate is OPEN for a variable that
-# may move and SHUT for any other, and `min` applies it without a branch.
+# may move and SHUT for any other, and `min` or `&` applies it without a branch.
 POSITION = (1 << 24) - 1
 OPEN, SHUT = (1 << 63) - 1, -(1 << 63)
 
@@ -168,6 +168,12 @@ def _bits(value: float) -> int:
 
 
 @_exact
+def _size(value: float) -> int:
+    """The bits of a positive value, and else zero."""
+    return _bits(value if value > 0.0 else 0.0)
+
+
+@_exact
 def _rank(value: float, t: int) -> int:
     """An integer that sorts as `value` does. Keep values that compete near 0, for their bits."""
     bits = _bits(value)
@@ -203,16 +209,18 @@ def _iterate(
         _block_row(K, work, size, i)
         # The partner of i is the one with the largest gain, slope² / curvature.
         a, top, own = work.block[i * size :], g[i], diagonal[i]
-        best, steepest = 0, 0
+        best = SHUT
         for t in range(size):
-            bits = max(min(_bits(top - g[t]), falls[t]), 0)
-            bend = max(_bits(own + diagonal[t] - 2.0 * a[t]), 0)
+            slope, bend = _size(top - g[t]) & falls[t], _size(own + diagonal[t] - 2.0 * a[t])
             # A float's bits are nearly its logarithm, so this stands in for slope / √curvature.
-            best = max(best, (bits - (bend >> 1)) & ~POSITION | t)
-            steepest = max(steepest, bits)
-        if steepest < _bits(tol):
-            break
+            best = max(best, (slope - (bend >> 1)) & ~POSITION | t)
         j = best & POSITION
+        steepest = _size(top - g[j]) & falls[j]
+        if steepest < _bits(tol):
+            for t in range(size):
+                steepest = max(steepest, _size(top - g[t]) & falls[t])
+            if steepest < _bits(tol):
+                break
         if done >= limit or not (top > g[j] and falls[j] > 0):  # the latter after an overflow
             return done, False
 

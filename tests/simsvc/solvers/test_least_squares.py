@@ -7,7 +7,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.svm import SVC
 
-from simsvc.schemes.machines import train_machines
+from simsvc.schemes.machines import SCHEMES, train_machines
 from simsvc.schemes.one_against_rest import OneAgainstRest
 from simsvc.solvers.sources import Features, Gram, Rows
 
@@ -92,3 +92,40 @@ def test_the_hinge_against_the_rest_equals_libsvm():
     assert_allclose(
         X @ X.T @ machines.coef + machines.intercept, peer.decision_function(X), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+def test_stacks_and_strips_give_what_features_do(multiclass, monkeypatch):
+    X, codes, _ = points(4, n=61, k=4)
+    options = {"scheme": SCHEMES[multiclass](np.arange(4)), "weights": 1 + np.arange(61) % 3, **LS}
+    K = X @ X.T
+    # Less a constant, the kernel is definite only conditionally, and has the same solution.
+    found = [train_machines(kernel, codes, [2], **options)[0] for kernel in (K, K - 99)]
+    monkeypatch.setattr("simsvc.solvers.stacks.STACKABLE", 0)
+    monkeypatch.setattr("simsvc.solvers.factorization.STACKABLE", 0)
+    monkeypatch.setattr("simsvc.solvers.factorization._STRIP", 8)
+    monkeypatch.delattr(np.linalg, "inv")
+    found += [train_machines(kernel, codes, [2], **options)[0] for kernel in (K, K - 99)]
+    (expected,) = train_machines(Features(X), codes, [2], **options)
+    assert 0 < len(expected.support()) < 61
+    for machines in found:
+        assert abs(machines.coef - expected.coef).max() < 1e-9
+        assert_allclose(machines.intercept, expected.intercept, atol=1e-9)
+        assert_array_equal(machines.support(), expected.support())
+
+
+@pytest.mark.parametrize("dimensions", [6, 50])
+def test_float32_features_at_a_large_C_are_right_or_say_so(dimensions):
+    X, codes, scheme = points(5, dimensions=dimensions)
+    F = X.astype(np.float32)
+    K = F.astype(float) @ F.astype(float).T
+    large, absurd = train_machines(Features(F), codes, [1e4, 1e13], scheme=scheme, **LS)
+    expected = RidgeClassifier(1e-4).fit(X, codes).decision_function(X)
+    assert_allclose(K @ large.coef + large.intercept, expected, atol=2e-3)
+    assert large.converged.all() and not absurd.converged.any()
+
+
+def test_a_matrix_beyond_the_memory_is_refused_before_it_is_formed():
+    n = 3_000_000
+    with pytest.raises(ValueError, match="landmarks"):
+        train_machines(Rows(None, np.ones(n), 0), np.arange(n) % 2, [1], **LS)

@@ -40,7 +40,7 @@ def test_numpy_and_compiled_code_give_the_same_bits(seed):
 
 def test_compiled_code_takes_over_once_it_would_have_paid(monkeypatch):
     monkeypatch.setattr(smo.solve_small, "dispatcher", None)
-    monkeypatch.setattr(lockstep, "steps_left", 5)
+    monkeypatch.setattr(lockstep, "steps_taken", lockstep._STEPS_TIMES_CELLS // 30**2 - 3)
     for compiled in False, True:
         train_machines(np.eye(30), np.arange(30) % 3, [1])
         assert (smo.solve_small.dispatcher is not None) == compiled
@@ -48,7 +48,7 @@ def test_compiled_code_takes_over_once_it_would_have_paid(monkeypatch):
 
 def test_a_first_small_search_does_not_import_the_compiler(tmp_path):
     files = ["examples/simulated-ratings.csv", "--labels", "examples/simulated-labels.csv"]
-    command = [sys.executable, "-X", "importtime", "-m", "simsvc", "fit", *files, "--C", "1"]
+    command = [sys.executable, "-X", "importtime", "-m", "simsvc", "fit", *files]
     done = subprocess.run(
         [*command, "-o", tmp_path / "m.simsvc"], cwd=Path(__file__).parents[3], capture_output=True
     )
