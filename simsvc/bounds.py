@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from simsvc.errors import InputError, Option
+from simsvc.estimators.classifier import NewInput
 from simsvc.estimators.svc import SimilaritySVC
 from simsvc.estimators.training import fixed_recipe, read_training_set
 from simsvc.model.recipe import solve
+from simsvc.proximities.labels import Labels
 from simsvc.solvers.sources import among
 from simsvc.theory import (
     Sphere,
@@ -33,10 +35,22 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Bounds:
-    """The theory's figures for the classifier between two classes.
+    """The theory's figures for the classifier between two classes; None where one does not apply.
 
-    A figure is None where it does not apply. ``notes`` say why, and which bounds are vacuous.
-    ``margin_error`` is the share of training objects that are wrong or inside the margin.
+    Attributes
+    ----------
+    classes : tuple
+        The negative and the positive side.
+    n_objects, n_support : int
+        The training objects of the two sides, and the support vectors among them.
+    margin_error : float
+        The share of those objects that are wrong or inside the margin.
+    leave_one_out, risk : float or None
+        From :func:`leave_one_out_bound` and :func:`vc_risk_bound`.
+    margin, diameter, vc_dimension : float or None
+        From :func:`margin`, :func:`enclosing_sphere` and :func:`vc_dimension`.
+    notes : tuple of str
+        Why a figure is absent, and which bounds are vacuous.
     """
 
     classes: tuple[Any, Any]
@@ -51,8 +65,32 @@ class Bounds:
     notes: tuple[str, ...]
 
 
-def assess(estimator: SimilaritySVC, X: Any, y: Any, delta: float = 0.05) -> list[Bounds]:
-    """Train a copy of a :class:`SimilaritySVC`, and give the bounds for each pair of classes."""
+def assess(estimator: SimilaritySVC, X: NewInput, y: Labels, delta: float = 0.05) -> list[Bounds]:
+    """Train a copy of a classifier, and give the bounds for each of its two-class problems.
+
+    Parameters
+    ----------
+    estimator : SimilaritySVC
+        With a loss that has a margin. It need not be fitted.
+    X : matrix-like or objects
+        The training objects' proximities, or the objects if the estimator has a measure.
+    y : array-like, Series or dict
+        Their labels.
+    delta : float, default=0.05
+        The risk bound holds with probability 1 − δ.
+
+    Returns
+    -------
+    list of Bounds
+        One for each pair of classes, or for each class against the rest.
+
+    Examples
+    --------
+    >>> x = np.array([-2.0, -1.0, 1.0, 2.0])
+    >>> (bounds,) = assess(SimilaritySVC(), np.outer(x, x), ["a", "a", "b", "b"])
+    >>> bounds.n_support, round(bounds.margin, 2), round(bounds.diameter, 2)
+    (2, 2.0, 4.0)
+    """
     if not isinstance(estimator, SimilaritySVC):
         raise InputError(
             f"The bounds hold for one fixed kernel and C, not for a {type(estimator).__name__}. "

@@ -17,12 +17,28 @@ __all__ = [
 
 
 class TooLargeError(InputError):
-    """A job that cannot fit in memory, refused before any is spent."""
+    """A job that cannot fit in memory, refused before any is spent.
+
+    It is a ``ValueError``. The message says what the job needs, and which option makes it fit.
+    """
 
 
 class InseparableError(InputError):
-    """A hard margin was asked of classes that overlap."""
+    """A hard margin was asked of classes that overlap.
+
+    Examples
+    --------
+    >>> from simsvc import SimilaritySVC
+    >>> try:
+    ...     SimilaritySVC("euclidean", C=float("inf")).fit([[0], [0], [1]], ["a", "b", "b"])
+    ... except InseparableError as error:
+    ...     print(error.options[0])
+    C=inf
+    """
 
 
 class SolverWarning(InputWarning, ConvergenceWarning):
-    """The solver stopped before it met its tolerance."""
+    """The solver stopped before it met its tolerance.
+
+    Filters for scikit-learn's ``ConvergenceWarning`` catch it too.
+    """

@@ -4,10 +4,14 @@ import copy
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from similarities.matrix import MatrixLike
+from similarities.names import MeasureLike
 from simsvc.errors import InputError, Wording
+from simsvc.estimators.classifier import NewInput
 from simsvc.estimators.options import check_options
 from simsvc.estimators.training import Parameters, cleaning_of, family_of
 from simsvc.kernels.figures import check_ridge
@@ -16,7 +20,7 @@ from simsvc.kernels.report import RepairReport
 from simsvc.kernels.views import View
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.cleaning import warn_of_asymmetry
-from simsvc.proximities.labels import align, encode, read_labels
+from simsvc.proximities.labels import Labels, align, encode, read_labels
 from simsvc.proximities.matrices import as_matrix, square_ids
 from simsvc.proximities.memory import Demand
 from simsvc.proximities.pick import Input
@@ -30,22 +34,23 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     kind : {"auto", "similarity", "dissimilarity"}
-        "auto" lets the diagonal decide.
-    missing : {"raise", "complete"}
-        Whether gaps (NaN) are an error or are filled by low-rank completion. A blank diagonal
-        and a blank triangle are not gaps.
+        "auto" goes by what the matrix declares, then by its diagonal, then by the labels.
+    missing : {"raise", "complete", "far"} or float
+        Whether gaps (NaN) are an error, are filled by low-rank completion, are far apart, or
+        take this value. A blank diagonal and a blank triangle are not gaps.
     symmetrize : {"auto", "mean", "min", "max"}
         How the two directions of a pair are combined. "auto" takes the mean, with a warning if
         they differ by more than rounding.
     normalize : bool
         Divide each similarity by √(s_aa · s_bb).
-    conversion : {"auto", "identity", "centering", "laplacian", "gaussian", "space", \
-"laplacian_space", "gaussian_space"}
-        "auto" is "identity" for similarities and "laplacian" for dissimilarities.
+    conversion : str
+        "identity", "laplacian", "gaussian", "centering", "capped", "ranks", "local", "space",
+        "laplacian_space" or "gaussian_space". "auto" is "identity" for similarities and
+        "laplacian" for dissimilarities.
     gamma : float
         The laplacian is exp(−γd/m) and the gaussian exp(−γd²/m²), for the median training
         dissimilarity m.
-    repair : {"clip", "flip", "ridge", "none"}
+    repair : {"clip", "flip", "square", "ridge", "none"}
         What to do about negative eigenvalues.
     max_epsilon : float, optional
         A ridge above this is an error.
@@ -59,6 +64,17 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     report_ : RepairReport
     feature_names_in_ : ndarray
         The training objects' IDs, if they have any. They also head the columns of the output.
+
+    References
+    ----------
+    Chen, Garcia, Gupta, Rahimi and Cazzanti (2009). Similarity-based classification: concepts and
+    algorithms. JMLR 10.
+
+    Examples
+    --------
+    >>> kernel_map = KernelMap(conversion="centering").fit([[0, 2], [2, 0]])
+    >>> kernel_map.transform([[0.5, 1.5]]).tolist()
+    [[0.5, -0.5]]
     """
 
     def __init__(
@@ -86,15 +102,41 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.check_rows = check_rows
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the map from a training × training matrix. Labels only check its kind."""
+    def fit(self, X: MatrixLike, y: "Labels | None" = None) -> Self:
+        """Learn the map.
+
+        Parameters
+        ----------
+        X : matrix-like
+            Training objects × training objects.
+        y : array-like, Series or dict, optional
+            Labels, which serve only as evidence of the kind. They may be blank for some objects.
+
+        Returns
+        -------
+        self
+        """
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Learn the map, and return the training kernel in the order of the rows."""
+    def fit_transform(self, X: MatrixLike, y: "Labels | None" = None) -> np.ndarray:
+        """Learn the map, and give the training kernel.
+
+        Parameters
+        ----------
+        X : matrix-like
+            Training objects × training objects.
+        y : array-like, Series or dict, optional
+            Labels, which serve only as evidence of the kind. They may be blank for some objects.
+
+        Returns
+        -------
+        ndarray of shape (n_objects, n_objects)
+            In the order of the rows.
+        """
         matrix = as_matrix(X)
-        if hasattr(y, "iloc") and not align(y, square_ids(matrix)).index.equals(y.index):
+        series: Any = y
+        if hasattr(y, "iloc") and not align(y, square_ids(matrix)).index.equals(series.index):
             raise InputError(
                 "The labels are in another order than the rows, and the next step of a pipeline "
                 "would match them by position. Put them in the order of the rows first."
@@ -113,11 +155,28 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.n_features_in_ = len(matrix)
         return as_array(repaired.kernel)
 
-    def transform(self, X: Any, *, reverse: Any = None, self_similarity: Any = None) -> np.ndarray:
-        """Map new objects × training objects to kernel rows.
+    def transform(
+        self,
+        X: MatrixLike,
+        *,
+        reverse: "MatrixLike | None" = None,
+        self_similarity: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """Map new rows to kernel rows.
 
-        ``reverse`` is the block training objects × new objects, for an asymmetric matrix; without
-        it, the one direction is used with a warning. ``self_similarity`` is needed to normalize.
+        Parameters
+        ----------
+        X : matrix-like
+            New objects × training objects. Where both sides have IDs, the columns are found by ID.
+        reverse : matrix-like, optional
+            Training objects × new objects, if the training matrix was asymmetric. Without it,
+            the one direction is used with a warning.
+        self_similarity : array-like, optional
+            Each new object's similarity to itself, for ``normalize=True``.
+
+        Returns
+        -------
+        ndarray of shape (n_new, n_training)
         """
         check_is_fitted(self)
         channel, rule, conversion, replay = self._steps
@@ -151,11 +210,30 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 def diagnose(
-    X: Any, y: Any = None, *, measure: Any = "precomputed", **options: Any
+    X: NewInput, y: "Labels | None" = None, *, measure: MeasureLike = "precomputed", **options: Any
 ) -> RepairReport:
     """Examine a matrix, or objects under a measure, and compute every figure of the report.
 
-    Labels, if given, check the kind. ``options`` are those of :class:`KernelMap`.
+    Parameters
+    ----------
+    X : matrix-like or objects
+        A square matrix of proximities, or the objects that ``measure`` compares.
+    y : array-like, Series or dict, optional
+        Labels, which serve only as evidence of the kind. They may be blank for some objects.
+    measure : Measure, callable or str, default="precomputed"
+        How two objects are compared.
+    **options
+        The parameters of :class:`KernelMap`.
+
+    Returns
+    -------
+    RepairReport
+
+    Examples
+    --------
+    >>> report = diagnose([[0, 1, 9], [1, 0, 1], [9, 1, 0]], conversion="centering")
+    >>> report.kind, report.psd, report.triangle_violations
+    ('dissimilarity', False, 1.0)
     """
     settings = KernelMap(**options).get_params()
     converted = Pipeline(read_square(X, y, measure, settings)).convert(family_of(settings))
@@ -176,8 +254,25 @@ def read_square(X: Any, y: Any, measure: Any, options: Parameters) -> Proximitie
     return given.proximities(codes, cleaning_of(options), Demand(classifies=False))
 
 
-def dual_matrix(K: Any, y: Any) -> np.ndarray:
-    """The paper's D (equation 19), D_ij = y_i y_j K_ij, for labels of two classes."""
+def dual_matrix(K: MatrixLike, y: Labels) -> np.ndarray:
+    """The paper's D (equation 19), D_ij = y_i y_j K_ij.
+
+    Parameters
+    ----------
+    K : matrix-like
+        A square kernel.
+    y : array-like, Series or dict
+        Labels of two classes.
+
+    Returns
+    -------
+    ndarray of shape (n_objects, n_objects)
+
+    Examples
+    --------
+    >>> dual_matrix([[2, 1], [1, 2]], ["a", "b"]).tolist()
+    [[2.0, -1.0], [-1.0, 2.0]]
+    """
     matrix = as_matrix(K)
     classes, codes = encode(read_labels(y, len(matrix), square_ids(matrix)))
     if len(classes) != 2:

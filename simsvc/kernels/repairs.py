@@ -112,11 +112,27 @@ class Repair:
         ----------
         values : ndarray
             Those of the centered matrix, in ascending order.
+
+        Returns
+        -------
+        ndarray
+            f(λ), in the same order.
         """
         raise NotImplementedError(f"{type(self).__name__} must define eigenvalues(values).")
 
     def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
-        """The repaired kernel, and the map that replays it. A PSD matrix is left as it is."""
+        """The repaired kernel, and the map that replays it. A PSD matrix is left as it is.
+
+        Parameters
+        ----------
+        matrix : Decomposition
+            The converted matrix, with its eigenpairs on demand.
+
+        Returns
+        -------
+        kernel : ndarray or Gram
+        replay : Replay
+        """
         if self.always:
             return self.on_indefinite(matrix)
         if matrix.known_psd or matrix.passes_untouched:
@@ -126,7 +142,18 @@ class Repair:
         return self.on_indefinite(matrix)
 
     def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
-        """The same for a matrix that has negative eigenvalues."""
+        """The same for a matrix that has negative eigenvalues.
+
+        Parameters
+        ----------
+        matrix : Decomposition
+            The converted matrix, with its eigenpairs on demand.
+
+        Returns
+        -------
+        kernel : ndarray or Gram
+        replay : Replay
+        """
         values, vectors, image = matrix.pairs.values, matrix.pairs.vectors, matrix.pairs.image
         size, repaired = np.abs(values), self.eigenvalues(values)
         if image is None:
@@ -148,7 +175,17 @@ class Repair:
         return Gram(features, orthogonal=not low_rank), replay
 
     def on_landmarks(self, values: np.ndarray) -> np.ndarray:
-        """The sizes s that give a row k the features k U s^−½; zero drops a direction."""
+        """The sizes s that give a row k the features k U s^−½; zero drops a direction.
+
+        Parameters
+        ----------
+        values : ndarray
+            The eigenvalues of the landmarks' centered matrix, in ascending order.
+
+        Returns
+        -------
+        ndarray
+        """
         repaired = self.eigenvalues(values)
         return values * np.divide(values, repaired, out=np.zeros_like(values), where=repaired > 0)
 

@@ -39,6 +39,12 @@ class RepairReport:
     notes : what else was done to the input
     eigenvalues : the spectrum in ascending order
     hazards : what may spoil a classifier although no repair sees it, with the remedy
+
+    Examples
+    --------
+    >>> from simsvc import diagnose
+    >>> diagnose([[2, 1], [1, 2]]).verdict
+    'The matrix is a valid kernel; no repair is needed.'
     """
 
     n_objects: int
@@ -107,13 +113,24 @@ class RepairReport:
         return " ".join(filter(None, [text, self.ridge_warning]))
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures and the verdict, in types that JSON can hold."""
+        """The figures and the verdict, in types that JSON can hold.
+
+        Returns
+        -------
+        dict
+            Every attribute but ``eigenvalues``, and ``verdict``.
+        """
         figures = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
         del figures["eigenvalues"]
         return figures | {"verdict": self.verdict}
 
     def rows(self) -> list[tuple[str, str]]:
-        """The report as pairs of a heading and a text."""
+        """The report as pairs of a heading and a text.
+
+        Returns
+        -------
+        list of (str, str)
+        """
 
         def figure(name: str, form: str) -> str:
             value = getattr(self, name)

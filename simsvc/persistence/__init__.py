@@ -1,10 +1,14 @@
 """Model files. docs/model-files.md describes the format."""
 
 import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from similarities.names import MeasureLike
+from similarities.objects import Objects
 from simsvc.errors import InputError
 from simsvc.persistence.archive import Damaged, create_archive, open_archive
 from simsvc.persistence.estimators import read_model, write_model
@@ -13,11 +17,28 @@ from simsvc.persistence.handback import Returned
 __all__ = ["load", "save"]
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted classifier or :class:`KernelMap`. A failure leaves any old file whole.
 
     The file holds data only. A function or class of your own is left out, as are objects other
     than arrays, strings, numbers and containers of these; :func:`load` takes them back.
+
+    Parameters
+    ----------
+    model : SimilaritySVC, SimilaritySVCCV, VirtualSVC or KernelMap
+        Fitted. A classifier's typicality is fitted now, unless it has been used before.
+    path : str or Path
+        Where to write.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from simsvc import SimilaritySVC
+    >>> model = SimilaritySVC("euclidean").fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, path := pathlib.Path(folder, "model.simsvc"))
+    ...     load(path).predict([[4]]).tolist()
+    ['b']
     """
     if isinstance(model, str | os.PathLike):
         raise InputError("The model comes first: save(model, path).")
@@ -29,20 +50,29 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(
-    path: str | os.PathLike[str], measure: Any = None, objects: Any = None, transforms: Any = None
+    path: str | os.PathLike[str],
+    measure: "MeasureLike | Sequence[MeasureLike] | None" = None,
+    objects: "Objects | None" = None,
+    transforms: Callable[[Any], Any] | Sequence[Any] | None = None,
 ) -> Any:
     """Open a file that :func:`save` wrote. It runs no code from the file.
 
     Parameters
     ----------
     path : str or Path
-    measure : optional
+        The model file.
+    measure : Measure, callable, str or a list of them, optional
         The measure as it was given to the estimator, if it is or holds code of your own.
-    objects : optional
+    objects : sequence, optional
         The training objects in their order, or only ``required_objects_``, if they were not stored.
-    transforms : optional
+    transforms : callable or nested lists of them, optional
         The transforms of a :class:`VirtualSVC`, if they are your own. Prediction needs them only
         to make copies that were not stored.
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the class that was saved. :func:`save` has an example.
 
     Raises
     ------

@@ -84,6 +84,10 @@ class Conversion:
         matrix : ndarray
             Symmetric, training × training objects.
         kind : {"similarity", "dissimilarity"}
+
+        Returns
+        -------
+        bool
         """
         return cls.searched
 
@@ -94,6 +98,11 @@ class Conversion:
         ----------
         d : ndarray
             Dissimilarities in units of m. They may be overwritten.
+
+        Returns
+        -------
+        ndarray
+            In the shape of ``d``.
         """
         raise NotImplementedError(f"{type(self).__name__} must define formula(d).")
 
@@ -104,6 +113,11 @@ class Conversion:
         ----------
         rows : ndarray
             Some objects × the training objects.
+
+        Returns
+        -------
+        ndarray
+            Kernel values, in the shape of ``rows``.
         """
         values = distances(rows, self.kind, self.origin)
         values /= self.scale
@@ -124,20 +138,58 @@ class Conversion:
             Symmetric, training × training objects.
         width : (origin, scale), optional
             To be kept from an earlier training.
+
+        Returns
+        -------
+        Conversion
         """
         origin, scale = width or origin_and_scale(matrix, self.kind)
         return replace(self, origin=origin, scale=scale)
 
     def folded(self, weights: Any) -> tuple["Conversion", Any]:
-        """A simpler conversion and its weights, with the same product."""
+        """A simpler conversion and its weights, with the same product.
+
+        Parameters
+        ----------
+        weights : ndarray or sparse array
+            Training objects × problems.
+
+        Returns
+        -------
+        conversion, weights
+        """
         return self, weights
 
     def narrowed(self, weights: Any, columns: np.ndarray) -> tuple["Conversion", Any]:
-        """The same product for rows that hold only these columns; the others have no weight."""
+        """The same product for rows that hold only these columns; the others have no weight.
+
+        Parameters
+        ----------
+        weights : ndarray or sparse array
+            Training objects × problems.
+        columns : ndarray of int
+            Positions among the training objects.
+
+        Returns
+        -------
+        conversion, weights
+        """
         return self, weights[columns]
 
     def on_prototypes(self, weights: np.ndarray, columns: np.ndarray) -> "Conversion":
-        """A like conversion for rows of only these columns, for which weights are fitted anew."""
+        """A like conversion for rows of only these columns, for which weights are fitted anew.
+
+        Parameters
+        ----------
+        weights : ndarray or sparse array
+            Training objects × problems.
+        columns : ndarray of int
+            Positions among the training objects.
+
+        Returns
+        -------
+        Conversion
+        """
         return self
 
 
