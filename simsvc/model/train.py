@@ -90,7 +90,7 @@ def _train_family(
     members, frozen, leads = [], [], []
     is_support = np.zeros(len(training), dtype=bool)
     for solved in solve(training, family, start):
-        members.append(fold(solved, [recipe.vote for recipe in solved.recipes]))
+        members.append(_fold(solved))
         for recipe, machines, C in zip(solved.recipes, solved.machines, solved.Cs, strict=True):
             is_support[machines.support()] = True
             frozen.append(replace(recipe, family=solved.converted.frozen, absolute_C=float(C)))
@@ -99,9 +99,9 @@ def _train_family(
     return _merge(members), frozen, [is_support], leads
 
 
-def fold(solved: Solved, votes: Sequence[float]) -> Member:
+def _fold(solved: Solved) -> Member:
     """The weighted sum of classifiers on one kernel is one classifier on it."""
-    voters = [(vote, m) for vote, m in zip(votes, solved.machines, strict=True) if vote]
+    voters = [(recipe.vote, m) for recipe, m in zip(solved.recipes, solved.machines, strict=True)]
     coef = reduce(add, (m.coef if vote == 1 else vote * m.coef for vote, m in voters))
     # The repair is linear in the row, so fold it into the weights once.
     weights, tail, offset = solved.repaired.replay.pull_back(coef)

@@ -5,10 +5,10 @@ from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from similarities.runtime.progress import Progress
 from simsvc.model.recipe import Recipe, grouped, solve
-from simsvc.model.train import fold as fold_repair
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import SIMILARITY
@@ -77,15 +77,23 @@ def _try_family(
     nearness = values.excess if isinstance(values, Hits) else values
     nearness = nearness if view.kind(known.channels) == SIMILARITY else -nearness
     nearest = present[known.codes[known.columns][nearness.argmax(axis=1)]]
-    converted: dict[str, np.ndarray] = {}
+    converted, repaired = None, {}
     for solved in solve(training, family):
-        for recipe, C, only in zip(solved.recipes, solved.Cs, np.eye(len(solved.Cs)), strict=True):
-            member = fold_repair(solved, only.tolist())
-            if (name := member.conversion.name) not in converted:
-                converted[name] = member.conversion(values)
-            # A class that the fold lacks loses against every class that it has.
-            scores = training.scheme.scores(member.weigh(converted[name]))
-            outputs = np.tile(np.minimum(scores.min(axis=1, keepdims=True), -1), n_classes)
-            outputs[:, present] = scores
-            results[recipe] = outputs.astype(np.float32), nearest, C
+        if converted is None:
+            converted = solved.converted.conversion(values)
+        if (repair := solved.repaired.repair) not in repaired:
+            repaired[repair] = solved.repaired.replay.apply(converted)
+        for recipe, C, machines in zip(solved.recipes, solved.Cs, solved.machines, strict=True):
+            coef = machines.coef.toarray() if sparse.issparse(machines.coef) else machines.coef
+            scores = training.scheme.scores(repaired[repair] @ coef + machines.intercept)
+            results[recipe] = _for_all_classes(scores, present, n_classes), nearest, C
     return results
+
+
+def _for_all_classes(scores: np.ndarray, present: np.ndarray, n_classes: int) -> np.ndarray:
+    """A class that the fold lacks loses against every class that it has."""
+    if len(present) == n_classes:
+        return scores.astype(np.float32)
+    outputs = np.tile(np.minimum(scores.min(axis=1, keepdims=True), -1), n_classes)
+    outputs[:, present] = scores
+    return outputs.astype(np.float32)

@@ -15,7 +15,7 @@ from simsvc.proximities.block import Block
 
 Split = tuple[np.ndarray, np.ndarray]
 # Small sets are split up to this often, until about this many predictions judge a candidate.
-MOST_REPEATS, ENOUGH = 3, 250
+MOST_REPEATS, ENOUGH = 2, 250
 # Larger folds are subsampled, keeping so many of a class or else fewer classes.
 MOST_TRAINING, MOST_HELD_OUT, LEAST_OF_CLASS = 3000, 1000, 8
 

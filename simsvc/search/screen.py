@@ -22,9 +22,9 @@ from simsvc.search.judges import Judge, Truth
 from simsvc.solvers.least_squares import Smoother
 
 MOST_OBJECTS = 500
-# What goes on to the folds: families (and one more for each further view), the repairs of each,
-# and the values of C for least squares.
-FAMILIES, MOST_FAMILIES, REPAIRS_EACH, CS_EACH = 3, 10, 2, 4
+# What goes on to the folds: families (and one more for each further view), with their two best
+# repairs, and so many values of C for least squares.
+FAMILIES, MOST_FAMILIES, CS_EACH = 3, 10, 4
 
 
 class Rating(NamedTuple):
@@ -108,9 +108,17 @@ def finalists(ratings: dict[Recipe, Rating], all_repairs: bool, all_Cs: bool) ->
     n_views = len({recipe.family.view for recipe in ratings})
     chosen = set()
     for family in grouped(ranked, lambda r: r.family)[: min(FAMILIES + n_views - 1, MOST_FAMILIES)]:
-        for alike in grouped(family, lambda r: r.repair)[: None if all_repairs else REPAIRS_EACH]:
-            for path in grouped(alike, lambda r: r.loss):
-                chosen.update(path[: None if all_Cs else CS_EACH])
+        for place, alike in enumerate(grouped(family, lambda r: r.repair)):
+            paths = grouped(alike, lambda r: r.loss)
+            if place and not all_repairs:  # a second repair gets only the cheaper loss
+                paths = [
+                    p
+                    for p in paths
+                    if place == 1 and (p[0].loss == LEAST_SQUARES or len(paths) == 1)
+                ]
+            chosen.update(
+                recipe for path in paths for recipe in path[: None if all_Cs else CS_EACH]
+            )
     return [recipe for recipe in ratings if recipe in chosen]
 
 

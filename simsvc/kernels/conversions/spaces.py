@@ -32,7 +32,7 @@ class Space(Conversion):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         assert self.anchors is not None
-        return self.features.apply(rows) @ self.anchors.T
+        return (self.anchors @ self.features.apply(rows).T).T
 
     def folded(self, weights: Any) -> tuple[Conversion, Any]:
         assert self.anchors is not None
