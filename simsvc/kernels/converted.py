@@ -42,7 +42,10 @@ class Converted:
     def __init__(self, proximities: Proximities, family: Family, single: bool = False) -> None:
         self._fit_conversion(proximities, family)
         first, *others = (proximities.source.measures.get(k) for k in self.view.channels)
-        matrix = self.conversion.apply(self.values)
+        values = (
+            _in_single_precision(self.values) if single and self.conversion.psd else self.values
+        )
+        matrix = self.conversion.apply(values)
         vouched = first is not None and first.psd and not others and matrix is self.values
         self.matrix = Decomposition(
             _in_single_precision(matrix) if single else matrix,

@@ -82,7 +82,11 @@ def _try_family(
         if converted is None:
             converted = solved.converted.conversion(values)
         if (repair := solved.repaired.repair) not in repaired:
-            repaired[repair] = solved.repaired.replay.apply(converted)
+            replay = solved.repaired.replay
+            # Not in more precision than the repair has, which would copy its factors.
+            repaired[repair] = replay.apply(
+                converted if replay.left is None else np.asarray(converted, replay.left.dtype)
+            )
         for recipe, C, machines in zip(solved.recipes, solved.Cs, solved.machines, strict=True):
             coef = machines.coef.toarray() if sparse.issparse(machines.coef) else machines.coef
             scores = training.scheme.scores(repaired[repair] @ coef + machines.intercept)

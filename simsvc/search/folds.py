@@ -17,7 +17,7 @@ Split = tuple[np.ndarray, np.ndarray]
 # Small sets are split up to this often, until about this many predictions judge a candidate.
 MOST_REPEATS, ENOUGH = 2, 250
 # Larger folds are subsampled, keeping so many of a class or else fewer classes.
-MOST_TRAINING, MOST_HELD_OUT, LEAST_OF_CLASS = 3000, 1000, 8
+MOST_TRAINING, MOST_HELD_OUT, LEAST_OF_CLASS = 1000, 1000, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +97,11 @@ def sample(
 ) -> np.ndarray:
     """About ``size`` of these objects, in proportion to their classes, with many of the landmarks.
 
-    Where classes would become too small to learn from, some are left out whole.
+    Many classes get up to three times as much. Where they would still become too small to learn
+    from, some are left out whole.
     """
     proximities = training.proximities
+    size = int(np.clip(len(training.scheme.classes) * size / 80, size, 3 * size))
     if len(among) <= size or not proximities.can_sample:
         return among
     kept = []

@@ -9,7 +9,7 @@ import numpy as np
 from similarities.runtime.progress import Progress
 from simsvc.errors import InputError, Option, Wording, warn
 from simsvc.model.calibration import Calibration, fit_calibration
-from simsvc.model.recipe import Recipe
+from simsvc.model.recipe import Recipe, grouped
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.cleaning import warn_of_asymmetry
 from simsvc.search.candidates import Grid, candidates, without_evidence
@@ -25,6 +25,8 @@ STRAY_PAIRS = 0.2
 LEAST_VOTE, LEAST_FAMILY = 0.05, 0.15
 # A large set takes only as many of its own folds as hold out this many objects.
 PLENTY = 400
+# From this many objects on, half of that will do, and a vote goes to one C of each kernel and loss.
+LARGE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ def search(
             )
         return _without_folds(grid, training, combine)
     judge, recipes = Judge(scoring, seed), candidates(grid, training)
-    splits = _enough(splits) if own else splits
+    splits = _enough(splits, len(training)) if own else splits
     in_folds = replace(training, proximities=proximities.for_folds())
     n_families = len({recipe.family for recipe in recipes})
     with Progress("Search", n_families + len(splits) * FAMILIES, "kernels") as progress:
@@ -100,6 +102,7 @@ def search(
         r: Rating(*figures) for r, *figures in zip(best, costs, scores, held_out.Cs, strict=True)
     }
     votes = _votes(best, judge.lags(costs, held_out.outputs, truth), combine)
+    votes = _pooled(best, votes) if len(training) >= LARGE else votes
     combined = np.tensordot(votes, held_out.outputs, 1)
     weights = (
         np.ones(len(combined))
@@ -127,9 +130,9 @@ def search(
     )
 
 
-def _enough(splits: list[Split]) -> list[Split]:
+def _enough(splits: list[Split], n: int) -> list[Split]:
     held = np.cumsum([len(test) for _, test in splits])
-    return splits[: held.searchsorted(PLENTY) + 1]
+    return splits[: held.searchsorted(PLENTY if n < LARGE else PLENTY // 2) + 1]
 
 
 def _without_folds(grid: Grid, training: TrainingSet, combine: bool) -> Found:
@@ -153,6 +156,14 @@ def _votes(recipes: list[Recipe], lags: np.ndarray, combine: bool) -> np.ndarray
     totals = np.array([[a.family == b.family for a in recipes] for b in recipes]) @ votes
     votes[(totals < LEAST_FAMILY * totals.max()) & (votes < 1)] = 0
     return votes / votes.sum()
+
+
+def _pooled(recipes: list[Recipe], votes: np.ndarray) -> np.ndarray:
+    """The votes of each kernel and loss, given to the value of C that has the most."""
+    pooled = np.zeros_like(votes)
+    for path in grouped(range(len(recipes)), lambda i: replace(recipes[i], C=1.0)):
+        pooled[path[votes[path].argmax()]] = votes[path].sum()
+    return pooled
 
 
 def _warn_of_rivals(errors: dict[str, np.ndarray], repeats: float) -> None:

@@ -21,10 +21,10 @@ from simsvc.search.folds import Split, sample
 from simsvc.search.judges import Judge, Truth
 from simsvc.solvers.least_squares import Smoother
 
-MOST_OBJECTS = 500
+MOST_OBJECTS = 400
 # What goes on to the folds: families (and one more for each further view), with their two best
 # repairs, and so many values of C for least squares.
-FAMILIES, MOST_FAMILIES, CS_EACH = 3, 10, 4
+FAMILIES, MOST_FAMILIES, CS_EACH = 2, 10, 4
 
 
 class Rating(NamedTuple):

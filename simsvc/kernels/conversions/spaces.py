@@ -82,8 +82,8 @@ class GaussianSpace(Conversion):
 def _squared_gaps(rows: np.ndarray, anchors: np.ndarray, scale: float) -> np.ndarray:
     """Squared Euclidean distances between rows, in units of ``scale``."""
     center = anchors.mean(axis=0)  # guards the expansion below against cancellation
-    right = (anchors - center) / scale
-    left = right if rows is anchors else (rows - center) / scale
+    right = ((anchors - center) / scale).astype(rows.dtype, copy=False)
+    left = right if rows is anchors else (rows - center.astype(rows.dtype)) / scale
     gaps = left @ right.T
     gaps *= -2
     gaps += np.add.outer(np.einsum("ij,ij->i", left, left), np.einsum("ij,ij->i", right, right))
