@@ -1,31 +1,29 @@
-"""The accuracy, calibration and speed of SimilaritySVCCV, in one default configuration.
+"""The accuracy, calibration and size of SimilaritySVCCV, in one default configuration.
 
-Usage: python benchmarks/accuracy.py [matrices] [series] [speed]
+Usage: python benchmarks/accuracy.py [matrices] [series] [few_shot] [rescaled] [classes] [weights]
 """
 
 import sys
+import tempfile
+import warnings
+from pathlib import Path
 
 import numpy as np
-from common import load, timed
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.calibration import CalibratedClassifierCV
+from common import in_own_process, load, peak_memory, timed
+from scipy.spatial.distance import cdist, squareform
 from sklearn.metrics import log_loss
-from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, StratifiedShuffleSplit
+from sklearn.model_selection import (
+    StratifiedShuffleSplit,
+    cross_val_score,
+)
 from sklearn.svm import SVC
 
-from similarities import DTW, Levenshtein, Lookup, pairwise
+from similarities import DTW, Jaccard, pairwise
 from similarities.series import default_measures
-from simsvc import SimilaritySVC, SimilaritySVCCV
+from simsvc import SimilaritySVC, SimilaritySVCCV, save
 
 MATRICES = "aural_sonar protein voting catcortex newsgroups balls3d mur92_judgements"
 SERIES = "ArrowHead ECG200 FacesUCR GunPoint ItalyPowerDemand MedicalImages OSULeaf SwedishLeaf"
-
-
-def tuned_clip(M, y):
-    """Clipping, with the best plain conversion, width and C by cross-validation."""
-    conversions = ["identity", "centering", "laplacian"]
-    return SimilaritySVCCV(conversion=conversions, repair="clip", combine=False).fit(M, y)
 
 
 def table(columns, rows):
@@ -42,14 +40,10 @@ def matrices():
 
     def one_split(M, y, train, test):
         known, new = (M[np.ix_(train, train)], y[train]), M[np.ix_(test, train)]
-        search, clip = SimilaritySVCCV().fit(*known), tuned_clip(*known)
-        single = SimilaritySVC(**search.best_params_).fit(*known)
-        srm = SimilaritySVCCV(criterion="srm").fit(*known)
-        peer = CalibratedClassifierCV(SimilaritySVC(Lookup(M), **clip.best_params_))
-        peer.fit(train[:, None], y[train])
-        errors = [100 * (1 - m.score(new, y[test])) for m in (search, single, srm, clip)]
-        probabilities = search.predict_proba(new), peer.predict_proba(test[:, None])
-        return errors + [log_loss(y[test], p) for p in probabilities]
+        search = SimilaritySVCCV().fit(*known)
+        plain = SimilaritySVC().fit(*known), SimilaritySVC(**search.best_params_).fit(*known)
+        errors = [100 * (1 - model.score(new, y[test])) for model in (search, *plain)]
+        return [*errors, log_loss(y[test], search.predict_proba(new))]
 
     def one_set(name):
         data = load(f"matrices/{name}")
@@ -58,7 +52,7 @@ def matrices():
         splits = StratifiedShuffleSplit(20, test_size=0.2, random_state=0).split(M, y)
         return name, np.mean([one_split(M, y, *split) for split in splits], axis=0)
 
-    columns = ["search", "single best", "SRM", "tuned clip", "log loss", "its peer's"]
+    columns = ["search", "SimilaritySVC", "single best", "log loss"]
     table(columns, map(one_set, MATRICES.split()))
 
 
@@ -74,79 +68,110 @@ def series():
     table(["DTW", "defaults"], map(one_set, SERIES.split()))
 
 
-class PlainPipeline(ClassifierMixin, BaseEstimator):
-    """The same candidates for dissimilarities, from NumPy's eigh and scikit-learn's SVC."""
+def nearest(rows, y):
+    return y[rows.argmin(axis=1)]
 
-    def __init__(self, conversion="laplacian", gamma=1.0, repair="clip", C=1.0):
-        self.conversion, self.gamma, self.repair, self.C = conversion, gamma, repair, C
 
-    def __sklearn_tags__(self):
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = True
-        return tags
+def few_shot():
+    """Errors in % on twelve matrices, with 1, 2 and 5 objects a class, over three draws."""
 
-    def fit(self, D, y):
-        self.rows_ = D
-        gaps = euclidean_distances(D) if self.conversion == "gaussian_space" else D
-        self.median_ = np.median(gaps[np.triu_indices(len(D), 1)])
-        K = self._convert(D)
-        self.means_, self.replay_ = K.mean(axis=0), None
-        K = self._center(K)
-        if "space" not in self.conversion:
-            values, vectors = np.linalg.eigh(K)
-            signs = np.sign(values) if self.repair == "flip" else values > 0
-            self.replay_ = vectors * signs, vectors.T
-            K = (vectors * (signs * values)) @ vectors.T
-        self.svc_ = SVC(kernel="precomputed", C=self.C / K.diagonal().mean()).fit(K, y)
-        self.classes_ = self.svc_.classes_
-        return self
+    def one_draw(D, y, k, seed):
+        rng = np.random.default_rng(seed)
+        train = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:k] for c in np.unique(y)])
+        test = np.setdiff1d(np.arange(len(y)), train)
+        known, new = D[np.ix_(train, train)], D[np.ix_(test, train)]
+        peer = SVC(kernel="precomputed", C=10).fit(np.exp(-known / np.median(known)), y[train])
+        guesses = SimilaritySVCCV().fit(known, y[train]).predict(new), nearest(new, y[train])
+        return [
+            100 * np.mean(g != y[test])
+            for g in (*guesses, peer.predict(np.exp(-new / np.median(known))))
+        ]
 
-    def predict(self, D):
-        K = self._center(self._convert(D))
-        return self.svc_.predict(K @ self.replay_[0] @ self.replay_[1] if self.replay_ else K)
+    sets = [load(f"few_shot/{name}") for name in ("faces", "textures", "characters")]
+    names = "pixels", "distortion", "embedding", "patches"
+    problems = [(squareform(data[name]), data["labels"]) for data in sets for name in names]
+    rows = (
+        (
+            f"{k} a class",
+            np.mean(
+                [one_draw(*problem, k, seed) for problem in problems for seed in range(3)], axis=0
+            ),
+        )
+        for k in (1, 2, 5)
+    )
+    table(["search", "neighbor", "SVC"], rows)
 
-    def _center(self, K):
-        K = K - self.means_
-        return K - K.mean(axis=1, keepdims=True)
 
-    def _convert(self, D):
-        if self.conversion == "space":
-            return D @ self.rows_.T
-        if self.conversion == "laplacian_space":
-            rate = -self.gamma / self.median_
-            return np.exp(rate * D) @ np.exp(rate * self.rows_).T
-        if self.conversion == "gaussian_space":
-            D = euclidean_distances(D, self.rows_)
-        power = 1 if self.conversion in ("identity", "laplacian") else 2
-        values = -((D / self.median_) ** power)
-        return (
-            values if self.conversion in ("identity", "centering") else np.exp(self.gamma * values)
+def rescaled():
+    """The search's error in %, less the nearest neighbor's, under monotone rescalings of d/median."""
+    rescalings = {
+        "1/(d + 0.0001)": lambda D: 1 / (D + 1e-4),
+        "exp(−30d)": lambda D: np.exp(-30 * D),
+        "exp(8d) − 1": lambda D: np.expm1(8 * D),
+        "diagonal × 30": lambda D: (D.max() - D) * (1 + 29 * np.eye(len(D))),
+    }
+
+    def one_set(name):
+        data = load(name.partition(":")[0])
+        D, y = (
+            squareform(data[name.partition(":")[2]]) if ":" in name else data["matrix"],
+            data["labels"],
+        )
+        D = D.mean(axis=0) if D.ndim == 3 else D
+        D = D / np.median(D)
+        splits = list(StratifiedShuffleSplit(5, test_size=0.4, random_state=0).split(D, y))
+        neighbor = np.mean([nearest(D[np.ix_(b, a)], y[a]) != y[b] for a, b in splits])
+        ours = [
+            1 - cross_val_score(SimilaritySVCCV(), f(D.astype(float)), y, cv=splits).mean()
+            for f in rescalings.values()
+        ]
+        return name.partition("/")[2], [100 * neighbor, *(100 * (np.array(ours) - neighbor))]
+
+    names = "matrices/catcortex matrices/newsgroups matrices/mur92_judgements few_shot/faces:pixels few_shot/textures:embedding"
+    table(["neighbor", *rescalings], map(one_set, names.split()))
+
+
+def many_classes(n, k, estimator):
+    rng, y = np.random.default_rng(0), np.arange(n + 500) % k
+    points = rng.normal(size=(k, 30))[y] + 0.5 * rng.normal(size=(n + 500, 30))
+    D, new = np.split(cdist(points, points[:n], "chebyshev"), [n])
+    seconds, model = timed(lambda: estimator.fit(D, y[:n]))
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, path := Path(folder) / "model")
+        errors = 1 - model.score(new, y[n:]), np.mean(nearest(new, y[:n]) != y[n:])
+        return [seconds, path.stat().st_size / 1e6, peak_memory() / 1e9, *(100 * np.array(errors))]
+
+
+def classes():
+    """Simulated objects in many classes, each job in a process of its own."""
+    jobs = {
+        f"{n}/{k} {name}": (n, k, estimator)
+        for n, k in ((400, 200), (1000, 500), (10_000, 1000))
+        for name, estimator in (("fixed", SimilaritySVC()), ("search", SimilaritySVCCV()))
+    }
+    rows = ((name, in_own_process(many_classes, *job)) for name, job in jobs.items())
+    table(["seconds", "file, MB", "memory, GB", "error", "neighbor's"], rows)
+
+
+def weights():
+    """Balanced accuracy on clintox with class_weight="balanced", over five splits."""
+    data = load("objects/clintox")
+    T, y = pairwise(Jaccard(), [set(np.flatnonzero(row)) for row in data["X"]]), data["y"]
+    splits = StratifiedShuffleSplit(5, test_size=0.3, random_state=0)
+    for scoring in None, "roc_auc", "precision":
+        model = SimilaritySVCCV(class_weight="balanced", scoring=scoring)
+        print(
+            f"scoring={scoring}: "
+            f"{cross_val_score(model, T, y, cv=splits, scoring='balanced_accuracy').mean():.3f}"
         )
 
 
-def speed():
-    """The search against GridSearchCV on the chromosomes, with the same candidates and folds."""
-    data = load("objects/chromosomes")
-    train = data["half"] == data["half"][0]
-    X, y = data["X"], data["y"]
-    D, new = pairwise(Levenshtein(), X[train]), pairwise(Levenshtein(), X[~train], X[train])
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    SimilaritySVCCV().fit(D[::10, ::10], y[train][::10])  # loads the compiled code
-    ours, search = timed(lambda: SimilaritySVCCV(cv=folds).fit(D, y[train]))
-    print(f"simsvc        {ours:6.1f} s, error {1 - search.score(new, y[~train]):.2%}", flush=True)
-    results = search.cv_results_
-    grid = [
-        {"C": [C]} | {name: [chosen[name]] for name in ("conversion", "gamma", "repair")}
-        for chosen, C in zip(results["params"], results["relative_C"], strict=True)
-    ]
-    peer = GridSearchCV(PlainPipeline(), grid, cv=folds, n_jobs=2)
-    theirs, _ = timed(lambda: peer.fit(D, y[train]))
-    print(f"GridSearchCV  {theirs:6.1f} s, error {1 - peer.score(new, y[~train]):.2%}")
-    print(f"{len(grid)} candidates, {theirs / ours:.1f} times faster")
-
-
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (matrices, series, speed)}
+    sections = {
+        section.__name__: section
+        for section in (matrices, series, few_shot, rescaled, classes, weights)
+    }
+    warnings.filterwarnings("ignore", "No object can be held out|The number of unique classes")
     for name in sys.argv[1:] or sections:
         print(f"\n{sections[name].__doc__}")
         sections[name]()

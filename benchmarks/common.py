@@ -1,8 +1,11 @@
 """Data and timing shared by the benchmarks."""
 
+import multiprocessing
 import os
+import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -35,3 +38,16 @@ def timed(function, repeats=1):
 def race(calls, rounds):
     """The best time of each call. They take turns, so that a busy spell hits all alike."""
     return np.min([[timed(call)[0] for call in calls] for _ in range(rounds)], axis=0)
+
+
+def peak_memory():
+    """The most bytes that this process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def in_own_process(function, *arguments):
+    """Call a function in a fresh process, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()

@@ -56,11 +56,11 @@ def fit_calibration(
     targets = np.full((n, k), doubt / (k - 1))
     targets[np.arange(n), codes] = 1 - doubt
     targets *= (weights / weights.sum())[:, None]
-    # A class that was never held out would only be pushed down, so its offset stays zero.
+    # A class that was never held out would only be pushed down, so it gets the mean offset, zero.
     free = np.unique(codes) if with_offsets else np.empty(0, int)
 
     def offsets_of(x: np.ndarray) -> np.ndarray:
-        return np.bincount(free, x[2:], k)
+        return np.bincount(free, x[2:] - x[2:].sum() / max(len(free), 1), k)
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
         slope, floor = np.exp(x[:2])
@@ -72,7 +72,9 @@ def fit_calibration(
         by_floor = floor * np.vdot(pull, sharp - 1 / k)
         away = np.concatenate([[x[0] - usual, 0], x[2:]])
         prior = np.concatenate([[SLOPE_PRIOR, 0], np.full(len(free), OFFSET_PRIOR)]) / n_objects
-        gradient = np.concatenate([[by_slope, by_floor], by_logit.sum(axis=0)[free]])
+        by_offset = by_logit.sum(axis=0)[free]
+        by_offset -= by_offset.sum() / max(len(free), 1)
+        gradient = np.concatenate([[by_slope, by_floor], by_offset])
         return prior @ away**2 - np.vdot(targets, np.log(soft)), gradient + 2 * prior * away
 
     start = np.concatenate([[usual, np.log(2 * doubt)], np.zeros(len(free))])

@@ -46,6 +46,11 @@ class Grid:
     loss: tuple[str, ...] | None
     normalize: tuple[bool, ...] | None
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the user has left the kernel and C to the search."""
+        return not (self.conversion or self.gamma or self.repair or self.C)
+
     @classmethod
     def read(
         cls, options: Mapping[str, Any], check_options: Callable[[dict[str, Any]], None]
@@ -128,10 +133,7 @@ def without_evidence(grid: Grid, training: TrainingSet) -> list[Recipe]:
     names = grid.conversion or names
     gamma, repair, C = (grid.gamma or [1.0])[0], (grid.repair or ["clip"])[0], (grid.C or [3.0])[0]
     loss = LEAST_SQUARES if LEAST_SQUARES in (grid.loss or LOSSES) else (grid.loss or LOSSES)[0]
-    return [
-        Recipe(Family(view, name, gamma), repair, C, loss, grid.C is None, 1 / len(names))
-        for name in names
-    ]
+    return [Recipe(Family(view, name, gamma), repair, C, loss, grid.C is None) for name in names]
 
 
 def _for_hits(grid: Grid) -> Grid:

@@ -44,7 +44,8 @@ class Results:
             by_fold = [
                 np.bincount(held_out.folds, each) / np.bincount(held_out.folds) for each in right
             ]
-            spreads[final], n_folds[final] = np.std(by_fold, axis=1), held_out.folds[-1] + 1
+            places = list(map(self.recipes.index, found.votes))
+            spreads[places], n_folds[places] = np.std(by_fold, axis=1), held_out.folds[-1] + 1
         order = np.lexsort((costs, ~final))  # those that were only screened come last
         return {
             "params": params,

@@ -27,6 +27,9 @@ LEAST_VOTE, LEAST_FAMILY = 0.05, 0.15
 PLENTY = 400
 # From this many objects on, half of that will do, and a vote goes to one C of each kernel and loss.
 LARGE = 1000
+# Folds say little about classes of up to this size. There the recipes for no evidence at all get
+# this share of the votes, unless they are so many standard errors behind.
+TINY, USUAL_VOTE, CLEARLY = 3, 0.6, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,9 @@ def search(
             )
         if ratings:
             best = finalists(ratings, grid.repair is not None, grid.C is not None)
+        tiny = combine and grid.is_open and np.median(np.bincount(training.codes)) <= TINY
+        usual = without_evidence(grid, training) if tiny else []
+        best = list(dict.fromkeys([*best, *usual]))
         used = {k: proximities.channels[k] for recipe in best for k in recipe.family.view.channels}
         in_folds = replace(in_folds, proximities=in_folds.proximities.keep(used))
         held_out = confirm(training, best, make_folds(in_folds, splits), progress)
@@ -101,7 +107,16 @@ def search(
     ratings |= {
         r: Rating(*figures) for r, *figures in zip(best, costs, scores, held_out.Cs, strict=True)
     }
-    votes = _votes(best, judge.lags(costs, held_out.outputs, truth), combine)
+    lags = judge.lags(costs, held_out.outputs, truth)
+    votes = _votes(best, lags, combine)
+    if usual:
+        prior = (
+            np.array([recipe in usual for recipe in best])
+            * (lags < CLEARLY)
+            * USUAL_VOTE
+            / len(usual)
+        )
+        votes = prior + (1 - prior.sum()) * votes
     votes = _pooled(best, votes) if len(training) >= LARGE else votes
     combined = np.tensordot(votes, held_out.outputs, 1)
     weights = (
