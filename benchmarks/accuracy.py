@@ -27,12 +27,12 @@ SERIES = "ArrowHead ECG200 FacesUCR GunPoint ItalyPowerDemand MedicalImages OSUL
 
 
 def table(columns, rows):
-    print(f"{'':18}" + "".join(f"{column:>14}" for column in columns))
+    print(f"{'':18}" + "".join(f"{column:>16}" for column in columns))
     figures = []
     for name, values in rows:
         figures.append(values)
-        print(f"{name:18}" + "".join(f"{value:14.3f}" for value in values), flush=True)
-    print(f"{'mean':18}" + "".join(f"{value:14.3f}" for value in np.mean(figures, axis=0)))
+        print(f"{name:18}" + "".join(f"{value:16.3f}" for value in values), flush=True)
+    print(f"{'mean':18}" + "".join(f"{value:16.3f}" for value in np.mean(figures, axis=0)))
 
 
 def matrices():
@@ -103,7 +103,7 @@ def few_shot():
 
 
 def rescaled():
-    """The search's error in %, less the nearest neighbor's, under monotone rescalings of d/median."""
+    """The search's error in %, less the nearest neighbor's, under rescalings of d/median."""
     rescalings = {
         "1/(d + 0.0001)": lambda D: 1 / (D + 1e-4),
         "exp(−30d)": lambda D: np.exp(-30 * D),
@@ -127,8 +127,9 @@ def rescaled():
         ]
         return name.partition("/")[2], [100 * neighbor, *(100 * (np.array(ours) - neighbor))]
 
-    names = "matrices/catcortex matrices/newsgroups matrices/mur92_judgements few_shot/faces:pixels few_shot/textures:embedding"
-    table(["neighbor", *rescalings], map(one_set, names.split()))
+    names = [f"matrices/{name}" for name in ("catcortex", "newsgroups", "mur92_judgements")]
+    names += ["few_shot/faces:pixels", "few_shot/textures:embedding"]
+    table(["neighbor", *rescalings], map(one_set, names))
 
 
 def many_classes(n, k, estimator):
