@@ -32,7 +32,7 @@ def one_shot_errors(title, runs):
         copies = np.array([*train, *(f(image) for f in affine() for image in train)])
         distances = compute(measure, test, copies)
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*calibrated")
+            warnings.filterwarnings("ignore", ".*(not calibrated|one example of each class)")
             model = VirtualSVC(SimilaritySVCCV(measure, n_jobs=1), affine()).fit(
                 train, np.arange(len(train))
             )
