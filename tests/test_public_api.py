@@ -7,51 +7,70 @@ No line of it may lose or change anything.
 import dataclasses
 import importlib
 import inspect
+import re
 import subprocess
 import sys
+from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import click
-import pytest
 
-import similarities
-import simsvc
 from simsvc.cli import main
 
-PINNED = Path(__file__).with_name("public_api.txt")
+ROOT = Path(__file__).parents[1]
+PINNED = ROOT / "tests/public_api.txt"
 MODULES = [
     "similarities",
+    "similarities.images",
     "similarities.series",
+    "similarities.strings",
     "similarities.testing",
     "simsvc",
     "simsvc.bounds",
     "simsvc.invariances",
+    "simsvc.kernels",
     "simsvc.plots",
 ]
 
 
-def signature(function):
-    found = inspect.signature(function)
-    bare = [p.replace(annotation=p.empty) for p in found.parameters.values()]
-    return str(found.replace(parameters=bare, return_annotation=found.empty))
+def public_names():
+    """Each public class and function once, under the first name that leads to it."""
+    found = {}
+    for module in map(importlib.import_module, MODULES):
+        for name in sorted(module.__all__):
+            if callable(value := getattr(module, name)):
+                found.setdefault(value, f"{module.__name__}.{name}")
+    return {name: value for value, name in found.items()}
 
 
-def describe(name, value):
-    if dataclasses.is_dataclass(value):
-        fields = ", ".join(field.name for field in dataclasses.fields(value))
-        yield f"{name}: {fields}"
-    elif callable(value):
-        yield name + signature(value)
+def methods(name, value):
+    """Those that we wrote, except where they only fill in what a public base class lists."""
     if inspect.isclass(value) and not value.__base__.__module__.startswith("similarities"):
         for method, function in inspect.getmembers(value, inspect.isfunction):
             if not method.startswith("_") and function.__module__.startswith("sim"):
-                yield f"{name}.{method}{signature(function)}"
+                yield f"{name}.{method}", function
+
+
+def is_exception(value):
+    return inspect.isclass(value) and issubclass(value, Exception)
+
+
+def describe(name, value):
+    if is_exception(value):
+        builtin = next(base for base in value.__mro__ if base.__module__ == "builtins")
+        return f"{name} is a {builtin.__name__}"
+    if dataclasses.is_dataclass(value):
+        return f"{name}: {', '.join(field.name for field in dataclasses.fields(value))}"
+    found = inspect.signature(value)
+    bare = [p.replace(annotation=p.empty) for p in found.parameters.values()]
+    return name + str(found.replace(parameters=bare, return_annotation=found.empty))
 
 
 def public_api():
-    for module in map(importlib.import_module, MODULES):
-        for name in sorted(module.__all__):
-            yield from describe(f"{module.__name__}.{name}", getattr(module, name))
+    for name, value in public_names().items():
+        yield describe(name, value)
+        yield from (describe(*method) for method in methods(name, value))
     for name in main.list_commands(click.Context(main)):
         command = main.get_command(click.Context(main), name)
         flags = (flag for p in command.params for flag in (*p.opts, *p.secondary_opts))
@@ -62,10 +81,43 @@ def test_the_signatures_are_the_pinned_ones():
     assert list(public_api()) == PINNED.read_text("utf-8").splitlines()
 
 
-@pytest.mark.parametrize("package", [simsvc, similarities])
-def test_the_manual_lists_every_name(package):
-    page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
-    assert [name for name in package.__all__ if f"`{name}`" not in page] == []
+def documented(value):
+    """The names under Parameters. A result, which nobody constructs, lists its Attributes."""
+    headings = "Parameters|Attributes" if dataclasses.is_dataclass(value) else "Parameters"
+    sections = re.split(r"^(.+)\n-{3,}\n", inspect.getdoc(value) or "", flags=re.MULTILINE)
+    text = "".join(body for title, body in pairwise(sections) if re.fullmatch(headings, title))
+    return set(re.findall(r"\w+", " ".join(re.findall(r"^\S[^:\n]*", text, re.MULTILINE))))
+
+
+def test_every_parameter_is_documented():
+    callables = public_names()
+    callables |= dict(m for item in callables.items() for m in methods(*item))
+    lacking = {
+        name: names
+        for name, value in callables.items()
+        if not is_exception(value)
+        and (names := set(inspect.signature(value).parameters) - documented(value) - {"self"})
+    }
+    assert not lacking, "\n".join(f"{name}: {sorted(names)}" for name, names in lacking.items())
+
+
+def test_every_class_and_function_has_an_example():
+    lacking = [
+        name
+        for name, value in public_names().items()
+        if not re.search(r"Examples\n *-+\n.*>>> ", value.__doc__ or "", re.DOTALL)
+    ]
+    assert not lacking, "\n".join(lacking)
+
+
+def test_no_two_classes_share_a_name():
+    places = defaultdict(list)
+    for path in [*ROOT.glob("simsvc/**/*.py"), *ROOT.glob("similarities/**/*.py")]:
+        for name in re.findall(r"^class _?(\w+)", path.read_text("utf-8"), re.MULTILINE):
+            places[name].append(str(path.relative_to(ROOT)))
+    assert "SimilaritySVC" in places
+    twice = [f"{name}: {paths}" for name, paths in places.items() if len(paths) > 1]
+    assert not twice, "\n".join(twice)
 
 
 def test_similarities_stands_alone_and_nobody_loads_cvxopt_unasked():
