@@ -102,18 +102,21 @@ def twins():
 
 
 def speed():
-    """Our time includes the evaluation itself, with its baselines."""
+    """Our time includes the evaluation itself, with its baselines.
+
+    scikit-learn repeats the same work for each labeling, so it is timed on a tenth of them.
+    """
     D, y, families = read_twins()
     shared = {"groups": families, "cv": GroupKFold(5), "scoring": "balanced_accuracy"}
     model = SimilaritySVC(C=10, n_jobs=1)
-    evaluate(D, y, estimator=model, permutations=99, **shared)  # compiles
     for n_jobs in 1, -1:
-        ours = partial(evaluate, D, y, estimator=model, permutations=999, n_jobs=n_jobs, **shared)
-        plain = partial(permutation_test_score, model, D, y, n_permutations=999, n_jobs=n_jobs)
-        ours, theirs = race([ours, partial(plain, **shared)], 1)
+        ours = partial(evaluate, D, y, estimator=model, n_jobs=n_jobs, **shared)
+        theirs = partial(permutation_test_score, model, D, y, n_jobs=n_jobs, **shared)
+        ours(permutations=9), theirs(n_permutations=4)  # compile, and start the workers
+        quick, slow = race([partial(ours, permutations=999), partial(theirs, n_permutations=99)], 1)
         print(
-            f"999 permutations, n_jobs={n_jobs}: {ours:.1f} s against scikit-learn's "
-            f"{theirs:.1f} s, {theirs / ours:.1f} times as fast",
+            f"999 permutations, n_jobs={n_jobs}: {quick:.1f} s against scikit-learn's "
+            f"10 × {slow:.1f} s, {10 * slow / quick:.1f} times as fast",
             flush=True,
         )
 

@@ -29,6 +29,7 @@ from simsvc.kernels.decomposition import Decomposition
 from simsvc.kernels.views import View
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
+from simsvc.proximities.cleaning import restore_training_rows
 from simsvc.proximities.kind import SIMILARITY
 from simsvc.proximities.layout import Layout
 from simsvc.proximities.matrices import as_matrix
@@ -114,7 +115,7 @@ def compare(
             raise InputError(f"{name}: ", error) from None
         seconds[name] = 0.0 if study.precomputed else time.perf_counter() - start
         study.prepare(splits)
-    if len(studies) > 1 and isinstance(estimator, SimilaritySVCCV) and not estimator.landmarks:
+    if len(studies) > 1 and isinstance(estimator, SimilaritySVCCV) and estimator.landmarks is None:
         studies[MIX], seconds[MIX] = _mixed(list(studies.values())), sum(seconds.values())
 
     estimates, more = {}, {}
@@ -200,10 +201,7 @@ def _mixed(studies: list[Study]) -> Study:
     first, parts = studies[0], [study.whole.proximities for study in studies]
     n, known = len(first.codes), parts[0]
     # What is far differs between the candidates, so it is filled in beforehand.
-    rows = [
-        part.own_rows(0) if part.channels[0].far is None else part.squares[0].dense()
-        for part in parts
-    ]
+    rows = [part.own_rows(0) if part.channels[0].far is None else _filled(part) for part in parts]
     stack = Whole.like(
         known,
         source=Layout(n, known.ids, np.arange(n), (None,) * len(parts)),
@@ -215,6 +213,12 @@ def _mixed(studies: list[Study]) -> Study:
     mix.whole, mix.shares = replace(first.whole, proximities=stack), True
     mix.all_rows = dict(enumerate(rows))
     return mix
+
+
+def _filled(proximities: Proximities) -> Block:
+    return restore_training_rows(
+        np.asarray(proximities.squares[0].forward), proximities.channels[0]
+    )
 
 
 def _negative_fraction(proximities: Proximities) -> float:

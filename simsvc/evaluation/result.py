@@ -34,7 +34,7 @@ class Evaluation:
     confusion : DataFrame
         Counts over all splits, with true classes as rows and predicted ones as columns.
     often_wrong : DataFrame
-        The objects that were ever wrong, the most often first, indexed by ID.
+        The objects that were ever wrong, indexed by ID; the most often and most clearly first.
     scores : DataFrame
         A row for the classifier and each baseline. The error and each scorer have three columns,
         such as ``error``, ``error_low`` and ``error_high``: the value and its 95% interval.

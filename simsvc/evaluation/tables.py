@@ -79,5 +79,7 @@ def object_tables(
     often = predictions[["label"]].assign(
         taken_for=classes[counts.argmax(axis=1)], wrong=wrong, tested=times
     )
-    order = np.argsort(-wrong / times, kind="stable")
+    scores = mean(outputs.scores)
+    shortfall = scores.max(axis=1) - scores[np.arange(len(own)), own]
+    order = np.lexsort((-shortfall, -wrong / times))
     return predictions, often.iloc[order[: np.count_nonzero(wrong)]]

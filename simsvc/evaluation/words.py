@@ -95,11 +95,11 @@ def notes(contest: Contest, predicted: np.ndarray) -> Iterator[str]:
             f"Never held out, being alone in their class: {some(study.ids[i] for i in untested)}."
         )
     elif (absent := np.setdiff1d(study.codes, tested.codes)).size:
-        yield f"Never held out, and so not scored: the class {some(study.classes[absent])}."
+        yield f"Classes that were never held out, and so not scored: {some(study.classes[absent])}."
     if (lost := np.setdiff1d(tested.codes, predicted[predicted == tested.codes])).size:
         rare = unequal(tested) and study.options["class_weight"] is None
         advice = " Balanced class weights may help a small class." * rare
-        yield f"Never recognized: the class {some(study.classes[lost], 3)}.{advice}"
+        yield f"Classes that were never recognized: {some(study.classes[lost], 3)}.{advice}"
 
 
 def _settings(study: Study) -> str:

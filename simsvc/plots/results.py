@@ -10,7 +10,7 @@ from simsvc.evaluation import Evaluation
 from simsvc.evaluation.scores import comparable
 from simsvc.plots.style import axes, color, text
 
-MOST_CLASSES, MOST_CURVES = 14, 6
+MOST_CLASSES, MOST_CURVES, HARDEST = 14, 6, 2
 
 
 def confusion(result: Evaluation, *, ax: Axes | None = None) -> Axes:
@@ -64,7 +64,7 @@ def confusion(result: Evaluation, *, ax: Axes | None = None) -> Axes:
 def roc(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     """Draw the ROC curve of each class against the rest, averaged over the splits.
 
-    Of two classes the smaller is drawn, and of more than six the hardest.
+    Of two classes the smaller is drawn, and of more than six the mean and the two hardest.
 
     Parameters
     ----------
@@ -99,13 +99,19 @@ def roc(result: Evaluation, *, ax: Axes | None = None) -> Axes:
         if pairs:
             curves[code] = np.average(heights, axis=0, weights=pairs)
     areas = {code: float(np.trapezoid(curve, grid)) for code, curve in curves.items()}
-    for turn, code in enumerate(sorted(sorted(areas, key=areas.__getitem__)[:MOST_CURVES])):
-        display = RocCurveDisplay(fpr=np.r_[0, grid], tpr=np.r_[0, curves[code]]).plot(ax=ax)
-        label = f"{text(tested.classes[code])} (AUC = {areas[code]:.2f})"
-        display.line_.set(color=color(turn), label=label, drawstyle="default")
-    if len(areas) > MOST_CURVES:
-        ax.set_title(f"The {MOST_CURVES} hardest of {k} classes", fontsize="medium")
-    lines = ax.lines[len(ax.lines) - min(len(areas), MOST_CURVES) :]
+    many = len(curves) > MOST_CURVES
+    shown = sorted(areas, key=areas.__getitem__)[:HARDEST] if many else curves
+    drawn = [
+        (text(tested.classes[c]), curves[c], color(i), 1.5 - many / 2) for i, c in enumerate(shown)
+    ]
+    if many:
+        drawn.insert(0, ("mean", np.mean(list(curves.values()), axis=0), "0.1", 2.5))
+        ax.set_title(f"All {len(curves)} classes, and the hardest", fontsize="medium")
+    lines = []
+    for name, curve, tint, width in drawn:
+        lines.append(RocCurveDisplay(fpr=np.r_[0, grid], tpr=np.r_[0, curve]).plot(ax=ax).line_)
+        label = f"{name} (AUC = {np.trapezoid(curve, grid):.2f})"
+        lines[-1].set(color=tint, linewidth=width, label=label, drawstyle="default")
     ax.plot([0, 1], [0, 1], ":", color="0.5", linewidth=1)
     ax.legend(lines, [str(line.get_label()) for line in lines], fontsize="small", loc="lower right")
     ax.set(xlabel="False positive rate", ylabel="True positive rate")

@@ -37,5 +37,6 @@ def test_of_many_classes_the_worst_mistake_is_in_view():
     shown = [label.get_text() for label in ax.get_xticklabels()]
     assert len(shown) == 14
     assert set(map(str, worst)) <= set(shown)
+    assert len(plots.roc(result, ax=Figure().subplots()).get_legend().get_texts()) == 3
     with pytest.raises(InputError, match="permutations=999"):
         plots.null_distribution(result, ax=ax)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from simsvc import InputError, SimilaritySVC, SimilaritySVCCV, compare, diagnose, evaluate
@@ -31,6 +32,14 @@ def test_the_mix_of_two_half_truths_beats_both():
     assert table.loc["mix", "error"] < 0.05
     assert np.isnan(table.loc["mix", "p_value"])
     assert (table.loc[["across", "along"], "p_value"] < 0.001).all()
+
+
+def test_a_measure_is_mixed_with_a_hit_list():
+    gaps = cdist(X[:, 1:], X[:, 1:])
+    hits = sparse.csr_array(np.where(gaps < 2, 3 - gaps, 0) + np.diag(np.arange(80) / 80))
+    search = SimilaritySVCCV(conversion=["laplacian"], gamma=1.0, repair="clip", C=10.0, cv=2)
+    table = compare({"hits": hits, "across": "euclidean"}, Y, X[:, :1], estimator=search, **QUICK)
+    assert table.loc["mix", "error"] < 0.1 < 0.3 < table["error"].iloc[:2].min()
 
 
 def test_matrices_are_matched_by_their_ids():

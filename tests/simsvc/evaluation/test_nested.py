@@ -1,5 +1,6 @@
 import json
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -221,6 +222,15 @@ def test_a_warning_comes_once_and_not_from_every_split():
     with pytest.warns(InputWarning, match="differ between the two directions") as caught:
         evaluate(skewed, Y, estimator=SimilaritySVC(), permutations=3)
     assert len(caught) == 1
+
+
+def test_a_cluster_gives_the_result_of_threads():
+    distributed = pytest.importorskip("distributed")
+    options = {"estimator": SimilaritySVC(), "cv": 2, "repeats": 1, "permutations": 3}
+    local = {"processes": False, "n_workers": 1, "dashboard_address": "127.0.0.1:0"}
+    with distributed.Client(**local), joblib.parallel_config(backend="dask"):
+        remote = evaluate(D, Y, **options)
+    assert remote.to_dict() == evaluate(D, Y, **options).to_dict()
 
 
 def test_labels_stay_text_in_a_notebook():
