@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -86,6 +85,10 @@ class Stacked:
     scheme: Scheme
     labelings: np.ndarray
 
+    @property
+    def n_problems(self) -> int:
+        return self.scheme.n_problems * len(self.labelings)
+
     def signs(self, codes: np.ndarray, used: np.ndarray) -> sparse.csc_array:
         if not isinstance(self.scheme, OneAgainstRest):
             return sparse.hstack([self.scheme.signs(row, used) for row in self.labelings], "csc")
@@ -93,10 +96,11 @@ class Stacked:
         return sparse.csc_array(signs * used[:, None])
 
     def targets(self, codes: np.ndarray, used: np.ndarray) -> Iterator[Targets]:
-        runs = list(chain.from_iterable(self.scheme.targets(row, used) for row in self.labelings))
-        if len(runs) > len(self.labelings):
-            return iter(runs)
-        return iter([(runs[0][0], np.hstack([signs for _, signs in runs]))])
+        """Of one against the rest, where all problems have the same objects."""
+        members, signs = zip(
+            *(next(self.scheme.targets(r, used)) for r in self.labelings), strict=True
+        )
+        yield members[0], np.hstack(signs)
 
     def parts(self, codes: np.ndarray) -> np.ndarray:
         everyone = isinstance(self.scheme, OneAgainstRest)

@@ -227,8 +227,15 @@ def test_a_warning_comes_once_and_not_from_every_split():
 def test_a_cluster_gives_the_result_of_threads():
     distributed = pytest.importorskip("distributed")
     options = {"estimator": SimilaritySVC(), "cv": 2, "repeats": 1, "permutations": 3}
-    local = {"processes": False, "n_workers": 1, "dashboard_address": "127.0.0.1:0"}
-    with distributed.Client(**local), joblib.parallel_config(backend="dask"):
+    cluster = distributed.LocalCluster(
+        n_workers=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+    with cluster, distributed.Client(cluster), joblib.parallel_config(backend="dask"):
         remote = evaluate(D, Y, **options)
     assert remote.to_dict() == evaluate(D, Y, **options).to_dict()
 
