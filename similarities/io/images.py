@@ -155,6 +155,6 @@ def _opaque(image: Any) -> Any:
         return image
     image = image.convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    if np.min(on_white.convert("L")) < 255 or not image.getbbox():
+    if np.asarray(on_white.convert("L")).min() < 255 or not image.getbbox():
         return on_white
     return Image.alpha_composite(Image.new("RGBA", image.size, "black"), image)
