@@ -1,10 +1,16 @@
 """The support vector classifier with one fixed recipe."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from similarities.matrix import MatrixLike
+from similarities.names import MeasureLike
+from similarities.objects import Objects
 from simsvc.estimators.classifier import ProximityClassifier, from_model
 from simsvc.estimators.training import fixed_recipe, read_training_set
 from simsvc.kernels.figures import check_ridge
@@ -28,41 +34,79 @@ class SimilaritySVC(ProximityClassifier):
     measure : "precomputed", Measure, name or function ``f(a, b)``
         With "precomputed", ``fit`` takes training × training objects and ``predict`` takes new
         objects × training objects. Otherwise both take the objects themselves.
-    kind, missing, symmetrize, normalize, conversion, gamma, repair, max_epsilon, check_rows
-        How proximities become a kernel; see :class:`KernelMap`.
+    kind : {"auto", "similarity", "dissimilarity"}
+        "auto" takes it from the file or the measure, else from the diagonal or the labels.
+    missing : {"raise", "complete", "far"} or float
+        What a pair without a value (NaN) is: an error, to be estimated, far apart, or this
+        number. In a sparse matrix, a pair that is not stored is far.
+    symmetrize : {"auto", "mean", "min", "max"}
+        How the two directions of a pair are combined. "auto" takes the mean, with a warning.
+    normalize : bool
+        Divide each similarity by √(s_aa · s_bb).
+    conversion : str
+        How proximities become kernel values; see :class:`KernelMap`. "auto" is "identity" for
+        similarities and "laplacian" for dissimilarities.
+    gamma : float
+        The rate of a conversion that has one, relative to the median dissimilarity.
+    repair : {"clip", "flip", "square", "ridge", "none"}
+        What to do about negative eigenvalues.
+    max_epsilon : float, optional
+        A ridge above this is an error.
     C : float
         The price of margin errors. ``numpy.inf`` is the hard margin.
-    loss : {"hinge", "squared_sum"}
-        The penalty is C·Σξ, or the paper's (C/2)(Σξ)².
+    loss : {"hinge", "least_squares", "squared_sum"}
+        The penalty is C·Σξ, (C/2)·Σξ², or the paper's (C/2)(Σξ)².
     solver : {"smo", "cvxopt"}
+        Ours, or the reference. Least squares needs neither.
     landmarks : int or sequence, optional
         Compare objects only with this many of them, or with these (positions or IDs), which
         makes time and memory linear in the number of objects. A precomputed matrix may then be
         objects × landmarks.
     cache_size : float
-        Megabytes of kernel values to hold, for a PSD measure or for a memory-mapped kernel with
-        ``repair="none"``. A larger matrix is not formed; its rows are taken on demand.
+        Megabytes of kernel values to hold. A larger matrix is not formed, if it is of a PSD
+        measure, memory-mapped with ``repair="none"``, or sparse with a ridge or a space.
     tol : float
         The largest violation of the optimality conditions that is accepted.
     class_weight : dict or "balanced", optional
         Factors on C.
-    n_jobs : int
-    random_state : int
+    check_rows : bool
+        Refuse new rows that are plainly on another scale, transposed or new × new.
+    n_jobs : int, optional
+        Cores to use; -1 is all of them.
+    random_state : int or RandomState, optional
+        Seeds every random choice.
+    multiclass : {"ovo", "ovr"}
+        One problem for each pair of classes, or for each class against the rest.
+    cache : path, optional
+        A folder that keeps a measure's values, so that no later run computes them again.
 
     Attributes
     ----------
     classes_ : ndarray
     support_ : ndarray
-        The positions of the support vectors, in ascending order.
+        The positions of the support vectors, in ascending order. Under least squares these
+        are the objects that, left out, would get y·f < ½.
     required_objects_, required_ids_ : ndarray; tuple or None
         The training objects that prediction needs, by position and by ID. After a clip or a
         flip these are all of them.
     repair_report_ : RepairReport
-    dual_coef_, intercept_ : ndarray of shape (n_pairs, n_support) and (n_pairs,)
-        The signed weights α·y and the offset for the repaired kernel. There is a row for each
-        pair of classes, in the order of ``numpy.triu_indices``; positive favors the second.
-    objective_, n_iter_ : ndarray of shape (n_pairs,)
+    dual_coef_, intercept_ : ndarray of shape (n_problems, n_support) and (n_problems,)
+        The signed weights α·y and the offset for the repaired kernel. Pairs of classes are in the
+        order of ``numpy.triu_indices``, and positive favors the second. Under least squares there
+        is a column for every object.
+    objective_, n_iter_ : ndarray of shape (n_problems,)
         The dual objective, and the solver's steps.
+
+    References
+    ----------
+    Tax, de Ridder and Duin, "Support vector classifiers: a first look".
+
+    Examples
+    --------
+    >>> words = ["cat", "cart", "card", "moon", "noon", "mood"]
+    >>> model = SimilaritySVC("levenshtein", C=10).fit(words, list("aaabbb"))
+    >>> model.predict(["care", "soon"]).tolist()
+    ['a', 'b']
     """
 
     dual_coef_ = from_model(lambda model: sparse.csr_array(_dual(model).coef).toarray())
@@ -72,7 +116,7 @@ class SimilaritySVC(ProximityClassifier):
 
     def __init__(
         self,
-        measure: Any = "precomputed",
+        measure: MeasureLike = "precomputed",
         *,
         kind: str = "auto",
         missing: str | float = "raise",
@@ -85,13 +129,13 @@ class SimilaritySVC(ProximityClassifier):
         C: float = 1.0,
         loss: str = "hinge",
         solver: str = "smo",
-        landmarks: Any = None,
+        landmarks: int | ArrayLike | None = None,
         cache_size: float = 2000,
         tol: float = 1e-3,
-        class_weight: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         check_rows: bool = True,
         n_jobs: int | None = -1,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
         multiclass: str = "ovo",
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -117,8 +161,27 @@ class SimilaritySVC(ProximityClassifier):
         self.multiclass = multiclass
         self.cache = cache
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on a matrix or on objects. A Series of labels or weights is matched by ID."""
+    def fit(
+        self,
+        X: MatrixLike | Objects,
+        y: ArrayLike | Mapping[Any, Any] | None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Train the recipe.
+
+        Parameters
+        ----------
+        X : matrix or objects
+            Training × training proximities or, with a measure, the objects.
+        y : array-like or dict
+            The labels. A Series or a dict is matched with the objects by ID.
+        sample_weight : array-like, optional
+            A factor on C for each object, matched alike.
+
+        Returns
+        -------
+        self
+        """
         options = self.get_params(deep=False)
         training = read_training_set(options, X, y, sample_weight)
         if self.symmetrize == "auto":

@@ -1,12 +1,18 @@
 """The support vector classifier that chooses its own recipes."""
 
 import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.metaestimators import available_if
 
+from similarities.matrix import MatrixLike
+from similarities.names import MeasureLike
+from similarities.objects import Objects
 from simsvc.estimators.classifier import ProximityClassifier
 from simsvc.estimators.training import read_grid, read_training_set
 from simsvc.model.train import train
@@ -19,17 +25,23 @@ from simsvc.search.run import search
 class SimilaritySVCCV(ProximityClassifier):
     """A classifier from proximities that needs no parameter chosen by hand.
 
-    It cross-validates ways to symmetrize, convert and repair, with widths, values of C and the
-    parameters that the measure leaves open, and combines the good candidates by a weighted vote.
+    It ranks ways to symmetrize, convert and repair in closed form, cross-validates the best with
+    both losses, and combines the good ones by a weighted vote. The parameters from ``symmetrize``
+    to ``loss`` take "auto", one value or a list of values, which mean what they do in
+    :class:`SimilaritySVC`.
 
     Parameters
     ----------
     measure : "precomputed", Measure, name, function, or a list of measures
         Precomputed input may be a stack, n × n × k, or a list of matrices.
-    kind, missing, normalize, landmarks, tol, class_weight, check_rows, n_jobs, random_state
-        As in :class:`SimilaritySVC`.
+    kind : {"auto", "similarity", "dissimilarity"}
+        "auto" takes it from the file or the measure, else from the diagonal or the labels.
+    missing : {"raise", "complete", "far"} or float
+        What a pair without a value (NaN) is: an error, to be estimated, far apart, or this
+        number. In a sparse matrix, a pair that is not stored is far.
     cv : int, splitter or list of splits
-        A number of stratified folds; small sets are split up to three times over.
+        A number of stratified folds, of which a large set takes only one or two. A splitter's
+        folds are all taken.
     scoring : str or callable, optional
         A scikit-learn scorer, applied to the held-out objects of all folds together.
     criterion : {"cv", "srm"}
@@ -37,13 +49,41 @@ class SimilaritySVCCV(ProximityClassifier):
         accurate, and gives no probabilities.
     combine : bool
         False keeps the single best candidate.
-    symmetrize, conversion, gamma, repair, C, loss : "auto", a value or a list of values
-        What to try. The values mean what they do in :class:`SimilaritySVC`.
+    symmetrize : str or list of str
+        The rules for the two directions of a pair.
+    normalize : "auto", bool or list of bool
+        "auto" tries both where a measure gives self-similarities that differ.
+    conversion : str or list of str
+        The conversions.
+    gamma : "auto", float or list of float
+        Their rates.
+    repair : str or list of str
+        The repairs. "auto" is "clip", "flip" and "square".
+    C : "auto", float or list of float
+        "auto" takes values relative to each kernel's variance.
+    loss : str or list of str
+        The losses. "auto" is all three.
+    landmarks : int or sequence, optional
+        Compare objects only with this many of them, or with these (positions or IDs), which
+        makes time and memory linear in the number of objects. A precomputed matrix may then be
+        objects × landmarks.
+    tol : float
+        The largest violation of the optimality conditions that is accepted.
+    class_weight : dict or "balanced", optional
+        Factors on C.
+    check_rows : bool
+        Refuse new rows that are plainly on another scale, transposed or new × new.
+    n_jobs : int, optional
+        Cores to use; -1 is all of them.
+    random_state : int or RandomState, optional
+        Seeds every random choice.
+    cache : path, optional
+        A folder that keeps a measure's values, so that no later run computes them again.
 
     Attributes
     ----------
     summary_ : str
-        What was chosen, in words.
+        The cross-validated error beside plain rivals, and what was chosen, in words.
     cv_results_ : dict of columns, with a row for each candidate
     best_index_, best_params_, best_score_
         The best candidate. Its score is optimistic; :func:`evaluate` gives a fair one.
@@ -52,31 +92,40 @@ class SimilaritySVCCV(ProximityClassifier):
     classes_, support_, required_objects_, required_ids_, repair_report_
         As in :class:`SimilaritySVC`. The support vectors are those of any candidate with a vote,
         and the report is that of the best one.
+
+    Examples
+    --------
+    >>> x = np.array([0, 1, 2, 3, 4, 10, 11, 12, 13, 14])
+    >>> model = SimilaritySVCCV().fit(abs(x[:, None] - x), x > 7)
+    >>> model.predict(abs(np.array([[2.5], [11.5]]) - x)).tolist()
+    [False, True]
+    >>> model.summary_[:27]
+    'Cross-validated error: 0.0%'
     """
 
     def __init__(
         self,
-        measure: Any = "precomputed",
+        measure: MeasureLike | Sequence[MeasureLike] = "precomputed",
         *,
         kind: str = "auto",
         missing: str | float = "raise",
-        cv: Any = 5,
-        scoring: Any = None,
+        cv: int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] = 5,
+        scoring: str | Callable[..., float] | None = None,
         criterion: str = "cv",
         combine: bool = True,
-        symmetrize: Any = "auto",
-        normalize: Any = "auto",
-        conversion: Any = "auto",
-        gamma: Any = "auto",
-        repair: Any = "auto",
-        C: Any = "auto",
-        loss: Any = ("hinge", "least_squares"),
-        landmarks: Any = None,
+        symmetrize: str | Sequence[str] = "auto",
+        normalize: str | bool | Sequence[bool] = "auto",
+        conversion: str | Sequence[str] = "auto",
+        gamma: str | float | Sequence[float] = "auto",
+        repair: str | Sequence[str] = "auto",
+        C: str | float | Sequence[float] = "auto",
+        loss: str | Sequence[str] = ("hinge", "least_squares"),
+        landmarks: int | ArrayLike | None = None,
         tol: float = 1e-3,
-        class_weight: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         check_rows: bool = True,
         n_jobs: int | None = -1,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.measure = measure
@@ -101,10 +150,29 @@ class SimilaritySVCCV(ProximityClassifier):
         self.random_state = random_state
         self.cache = cache
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: MatrixLike | Objects,
+        y: ArrayLike | Mapping[Any, Any] | None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Search, then train the good candidates on all objects.
 
-        Objects of one group never fall on both sides of a split.
+        Parameters
+        ----------
+        X : matrix or objects
+            Training × training proximities or, with a measure, the objects.
+        y : array-like or dict
+            The labels. A Series or a dict is matched with the objects by ID.
+        sample_weight : array-like, optional
+            A factor on C for each object, matched alike.
+        groups : array-like, optional
+            Objects of one group never fall on both sides of a split.
+
+        Returns
+        -------
+        self
         """
         options = self.get_params(deep=False)
         training = read_training_set(options, X, y, sample_weight)
@@ -128,11 +196,28 @@ class SimilaritySVCCV(ProximityClassifier):
 
     @available_if(lambda self: self.criterion == "cv")
     def predict_proba(
-        self, X: Any, *, reverse: Any = None, self_similarity: Any = None
+        self,
+        X: MatrixLike | Objects,
+        *,
+        reverse: "MatrixLike | None" = None,
+        self_similarity: ArrayLike | None = None,
     ) -> np.ndarray:
         """The probability of each class, calibrated on out-of-fold decisions.
 
         The most probable class is the one that :meth:`predict` gives.
+
+        Parameters
+        ----------
+        X : matrix or objects
+            New objects × training objects or, with a measure, the new objects.
+        reverse : matrix, optional
+            Training objects × new objects, if the training matrix was asymmetric.
+        self_similarity : array-like, optional
+            Each new object's similarity to itself, if the model normalizes.
+
+        Returns
+        -------
+        ndarray of shape (n_objects, n_classes)
         """
         rows = self._rows(X, reverse, self_similarity)
         return self.model_.probabilities(rows)

@@ -23,6 +23,7 @@ from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.scan import sample_cells
+from simsvc.proximities.source import Variant
 from simsvc.proximities.symmetry import RULES
 from simsvc.schemes.machines import LOSSES
 
@@ -76,8 +77,10 @@ class Grid:
         return cls(**choices)
 
 
-def candidates(grid: Grid, training: TrainingSet, bounded: bool = False) -> list[Recipe]:
-    """Every view, crossed with every conversion, width, repair, loss and C.
+def candidates(
+    grid: Grid, training: TrainingSet, bounded: bool = False, views: Sequence[View] | None = None
+) -> list[Recipe]:
+    """Every view, or these, crossed with every conversion, width, repair, loss and C.
 
     ``bounded`` leaves out what the VC bound cannot judge.
     """
@@ -95,7 +98,9 @@ def candidates(grid: Grid, training: TrainingSet, bounded: bool = False) -> list
     squares = SQUARES_CS if proximities.can_sample else SQUARES_CS[1:3]
     recipes = [
         Recipe(family, repair, C, loss, relative=grid.C is None)
-        for family in _families(grid, training)
+        for family in _families(
+            grid, training, _views(grid, proximities) if views is None else views
+        )
         for repair in repairs
         if proximities.can_sample or stays_sparse(family.conversion, repair)
         for loss in losses
@@ -136,6 +141,18 @@ def without_evidence(grid: Grid, training: TrainingSet) -> list[Recipe]:
     return [Recipe(Family(view, name, gamma), repair, C, loss, grid.C is None) for name in names]
 
 
+def best_pair(ranked: Sequence[Recipe], variants: Sequence[Variant]) -> list[View]:
+    """Of three or more measures, the even mix of the two that come first by themselves."""
+    leaders: dict[int, View] = {}
+    for view in (recipe.family.view for recipe in ranked):
+        if len(view.channels) == 1:
+            leaders.setdefault(variants[view.channels[0]].source, view)
+    if len(leaders) < 3:
+        return []
+    first, second, *_ = leaders.values()
+    return [View(first.rule, first.channels + second.channels, (0.5, 0.5))]
+
+
 def _for_hits(grid: Grid) -> Grid:
     """A large hit list cannot be screened, so it gets a short list."""
     conversion = grid.conversion or (Logarithm.name, Ranks.name)
@@ -143,9 +160,9 @@ def _for_hits(grid: Grid) -> Grid:
     return replace(grid, conversion=conversion, gamma=gamma, repair=grid.repair or ("ridge",))
 
 
-def _families(grid: Grid, training: TrainingSet) -> list[Family]:
+def _families(grid: Grid, training: TrainingSet, views: Sequence[View]) -> list[Family]:
     proximities, families = training.proximities, []
-    for view in _views(grid, proximities):
+    for view in views:
         names = grid.conversion
         if names is None:
             values = training.pipeline.fitted(view).apply(proximities.squares, proximities.channels)

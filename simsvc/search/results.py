@@ -122,6 +122,8 @@ class Results:
         chosen: dict[str, Any] = {}
         if self.variants[-1].source > 0:
             mix = "learned mix" if view.learn else "even mix"
+            if len(view.channels) == 2 < self.variants[-1].source + 1:
+                mix += " of {} and {}".format(*(self.variants[k].source for k in view.channels))
             chosen["measure"] = mix if len(view.channels) > 1 else first.source
         if len(view.channels) == 1:
             chosen |= {f"measure__{name}": value for name, value in first.parameters.items()}

@@ -2,6 +2,7 @@
 
 import numbers
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ from simsvc.model.calibration import Calibration, fit_calibration
 from simsvc.model.recipe import Recipe, grouped
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.cleaning import warn_of_asymmetry
-from simsvc.search.candidates import Grid, candidates, without_evidence
+from simsvc.search.candidates import Grid, best_pair, candidates, without_evidence
 from simsvc.search.confirm import HeldOut, confirm
 from simsvc.search.folds import Split, make_folds, make_splits
 from simsvc.search.judges import Judge
 from simsvc.search.risk import rate_by_risk
-from simsvc.search.screen import FAMILIES, Rating, finalists, screen
+from simsvc.search.screen import FAMILIES, Rating, finalists, ranking, screen
 
 # Asymmetry in fewer than this share of the pairs looks like typos, not like a directed measure.
 STRAY_PAIRS = 0.2
@@ -68,7 +69,7 @@ def search(
             warn_of_asymmetry(cleaned, "are combined as the search finds best")
     if criterion == "srm":
         ratings = rate_by_risk(training, candidates(grid, training, bounded=True))
-        return Found(ratings, {min(ratings, key=lambda recipe: ratings[recipe].cost): 1.0})
+        return Found(ratings, {ranking(ratings)[0]: 1.0})
 
     groups = training.groups
     splits, own = make_splits(cv, training.codes, groups, seed), isinstance(cv, numbers.Integral)
@@ -86,13 +87,13 @@ def search(
     in_folds = replace(training, proximities=proximities.for_folds())
     n_families = len({recipe.family for recipe in recipes})
     with Progress("Search", n_families + len(splits) * FAMILIES, "kernels") as progress:
-        ratings, best = {}, recipes
+        ratings: dict[Recipe, Rating] = {}
         if proximities.can_sample:
-            ratings = screen(
-                training, in_folds, recipes, judge, groups, None if own else splits, progress
-            )
-        if ratings:
-            best = finalists(ratings, grid.repair is not None, grid.C is not None)
+            rate = partial(screen, training, in_folds, judge, None if own else splits, progress)
+            ratings = rate(recipes)
+            if pair := best_pair(ranking(ratings), proximities.source.variants):
+                ratings |= rate(candidates(grid, training, views=pair))
+        best = finalists(ratings, grid.repair is not None, grid.C is not None) or recipes
         tiny = combine and grid.is_open and np.median(np.bincount(training.codes)) <= TINY
         usual = without_evidence(grid, training) if tiny else []
         best = list(dict.fromkeys([*best, *usual]))

@@ -49,15 +49,14 @@ class LeftOut(NamedTuple):
 def screen(
     training: TrainingSet,
     in_folds: TrainingSet,
-    recipes: Sequence[Recipe],
     judge: Judge,
-    groups: np.ndarray | None,
     splits: Sequence[Split] | None,
     progress: Progress,
+    recipes: Sequence[Recipe],
 ) -> dict[Recipe, Rating]:
     """Rate the recipes, less those that repeat another's model.
 
-    Left out in turn are the objects, or the ``groups``, or what each of the user's ``splits``
+    Left out in turn are the objects, or the groups, or what each of the user's ``splits``
     does not train on. A large set is sampled from ``in_folds``.
     """
     rng = np.random.default_rng(training.proximities.cleaning.seed)
@@ -71,7 +70,7 @@ def screen(
         part = replace(
             part, scheme=replace(part.scheme, classes=training.scheme.classes[part.scheme.classes])
         )
-    left_out = _left_out(part.codes, chosen, groups, splits)
+    left_out = _left_out(part.codes, chosen, training.groups, splits)
     if not left_out.judged.any():
         return {}
     truth = judge.truth(part, np.concatenate([b.ravel() for b in left_out.blocks])[left_out.judged])
@@ -102,9 +101,13 @@ def in_turns(
     return results
 
 
+def ranking(ratings: dict[Recipe, Rating]) -> list[Recipe]:
+    return sorted(ratings, key=lambda recipe: ratings[recipe].cost)
+
+
 def finalists(ratings: dict[Recipe, Rating], all_repairs: bool, all_Cs: bool) -> list[Recipe]:
     """The candidates that deserve folds, in their order. What the user has listed all goes on."""
-    ranked = sorted(ratings, key=lambda recipe: ratings[recipe].cost)
+    ranked = ranking(ratings)
     n_views = len({recipe.family.view for recipe in ratings})
     chosen = set()
     for family in grouped(ranked, lambda r: r.family)[: min(FAMILIES + n_views - 1, MOST_FAMILIES)]:
