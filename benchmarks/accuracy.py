@@ -172,7 +172,7 @@ if __name__ == "__main__":
         section.__name__: section
         for section in (matrices, series, few_shot, rescaled, classes, weights)
     }
-    warnings.filterwarnings("ignore", "No object can be held out|The number of unique classes")
+    warnings.filterwarnings("ignore", "No object can be held out|The labels of all")
     for name in sys.argv[1:] or sections:
         print(f"\n{sections[name].__doc__}")
         sections[name]()

@@ -40,12 +40,12 @@ def command():
             "-o",
             model,
         ]
-        seconds, _ = timed(lambda: subprocess.run(fit, check=True))
+        seconds, _ = timed(lambda: subprocess.run(fit, check=True, stdout=subprocess.DEVNULL))
         subprocess.run([*simsvc, "predict", model, folder / "test.m8.gz", "-o", output], check=True)
         found, size = pd.read_csv(output, index_col=0, dtype={"label": str}), model.stat().st_size
     truth = labels("test")
     found = found.reindex(truth.index)
-    wrong, sure = found["label"] != truth, found["probability"] > 0.9
+    wrong, sure = found["label"] != truth, found.filter(like="p(").max(axis=1) > 0.9
     hits = pd.read_csv(folder / "test.m8.gz", sep="\t", header=None).sort_values(
         [10, 11], ascending=[True, False]
     )

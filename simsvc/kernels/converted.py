@@ -45,7 +45,7 @@ class Converted:
         values = (
             _in_single_precision(self.values) if single and self.conversion.psd else self.values
         )
-        matrix = self.conversion.apply(values)
+        matrix = self.conversion.on_training(values)
         vouched = first is not None and first.psd and not others and matrix is self.values
         self.matrix = Decomposition(
             _in_single_precision(matrix) if single else matrix,

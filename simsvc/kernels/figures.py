@@ -105,14 +105,13 @@ def describe(
 
 def hazards(matrix: np.ndarray, conversion: Conversion) -> tuple[str, ...]:
     """Name a dominant diagonal and a heavy tail, unless the conversion deals with them."""
-    if len(matrix) < 10 or conversion.name == "ranks":
+    if len(matrix) < 10 or conversion.robust:
         return ()
     cells = np.sort(matrix[sample_cells(len(matrix))])
     low, middle, high, top = (float(cells[int(q * (len(cells) - 1))]) for q in (0.1, 0.5, 0.9, 1))
     own = float(np.median(matrix.diagonal()[:: len(matrix) // 50 + 1]))
     found = []
-    capped = conversion.name == "capped"
-    if conversion.kind == SIMILARITY and not capped and own - top > DOMINANT * (top - low) > 0:
+    if conversion.kind == SIMILARITY and own - top > DOMINANT * (top - low) > 0:
         found.append(
             f"The diagonal dominates: it is about {own:.3g}, and the other cells reach about "
             f"{top:.3g}, so the classifier learns its training objects by heart. Use the "

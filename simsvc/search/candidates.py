@@ -12,9 +12,10 @@ from simsvc.kernels.conversions import (
     Laplacian,
     LocalScaling,
     Logarithm,
+    Nearest,
     Ranks,
-    conversion_for,
 )
+from simsvc.kernels.conversions.base import distances, origin_and_scale
 from simsvc.kernels.converted import Family
 from simsvc.kernels.forms import stays_sparse
 from simsvc.kernels.repairs import REPAIRS
@@ -118,8 +119,8 @@ def candidates(
 def without_evidence(grid: Grid, training: TrainingSet) -> list[Recipe]:
     """The recipes for classes of one object, where nothing can be held out.
 
-    They are least squares with a laplacian and with local scaling, or with ranks where the
-    scale of the values is too skewed for those. Whatever the user has fixed is kept.
+    They are least squares with a laplacian and with local scaling, or the nearest neighbor where
+    the scale of the values is too skewed for those. Whatever the user has fixed is kept.
     """
     proximities = training.proximities
     view = _views(grid, proximities)[0]
@@ -128,17 +129,20 @@ def without_evidence(grid: Grid, training: TrainingSet) -> list[Recipe]:
     if not proximities.can_sample:
         grid = _for_hits(grid)
     elif len(values) > 3 and not grid.conversion:
-        kind, cells = view.kind(proximities.channels), sample_cells(len(values))
-        both = [
-            conversion_for(c.name, kind).fit(values).apply(values[cells][None])[0]
-            for c in (Laplacian, Ranks)
-        ]
-        if min(both[0].std(), both[1].std()) < 0.01 or np.corrcoef(both)[0, 1] < 0.8:
-            names = [Ranks.name]
+        kind = view.kind(proximities.channels)
+        origin, scale = origin_and_scale(values, kind)
+        gaps = distances(values[sample_cells(len(values))], kind, origin) / scale
+        low, high = np.quantile(gaps, [0.05, 0.95])
+        if high - low < 0.05 or high > 2.5:
+            return [nearest_neighbor(view)]
     names = grid.conversion or names
     gamma, repair, C = (grid.gamma or [1.0])[0], (grid.repair or ["clip"])[0], (grid.C or [3.0])[0]
     loss = LEAST_SQUARES if LEAST_SQUARES in (grid.loss or LOSSES) else (grid.loss or LOSSES)[0]
     return [Recipe(Family(view, name, gamma), repair, C, loss, grid.C is None) for name in names]
+
+
+def nearest_neighbor(view: View) -> Recipe:
+    return Recipe(Family(view, Nearest.name), "clip", 1000.0, LEAST_SQUARES, relative=True)
 
 
 def best_pair(ranked: Sequence[Recipe], variants: Sequence[Variant]) -> list[View]:

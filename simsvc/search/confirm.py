@@ -35,6 +35,16 @@ class HeldOut(NamedTuple):
     nearest: np.ndarray
     Cs: np.ndarray
 
+    def with_neighbor(self, finalist: int) -> "HeldOut":
+        """With one more finalist: the nearest neighbor in the view of this one."""
+        nearest = self.nearest[[finalist]]
+        outputs = np.where(nearest[..., None] == np.arange(self.outputs.shape[2]), 1, -1)
+        return self._replace(
+            outputs=np.concatenate([self.outputs, outputs], dtype=self.outputs.dtype),
+            nearest=np.concatenate([self.nearest, nearest]),
+            Cs=np.append(self.Cs, np.nan),
+        )
+
 
 def confirm(
     training: TrainingSet, recipes: Sequence[Recipe], folds: Iterator[Fold], progress: Progress

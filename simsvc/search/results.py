@@ -11,7 +11,7 @@ from simsvc.kernels.conversions import CONVERSIONS, Laplacian
 from simsvc.model.model import Model
 from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
-from simsvc.search.run import Found
+from simsvc.search.vote import Found
 
 LOSS_WORDS = {
     "hinge": "the hinge loss",
@@ -80,9 +80,8 @@ class Results:
                 name = self.scoring if isinstance(self.scoring, str) else "score"
                 lines.append(f"The best candidate's {name} is {score:.4g}.")
             lines.append(
-                f"That is a little optimistic, as the same {found.held_out.folds[-1] + 1} folds "
-                f"chose among {len(found.votes)} of {count} candidates; evaluate gives a fair "
-                f"figure."
+                f"That is a little optimistic, as the same held-out objects chose among "
+                f"{len(found.votes)} of {count} candidates; evaluate gives a fair figure."
             )
         elif np.isnan(score):
             lines = ["Nothing could be held out, so the recipe is fixed and its error is unknown."]

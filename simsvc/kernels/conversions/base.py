@@ -44,6 +44,8 @@ class Conversion:
         Promises a PSD result, which is then not repaired.
     centers : bool
         Whether the result must be centered even if it is not repaired.
+    robust : bool
+        Whether a dominant diagonal or a heavy tail does it no harm, so that no report names them.
     reads_all : bool
         Whether a converted value depends on the other columns of its row.
 
@@ -63,6 +65,7 @@ class Conversion:
     searched: ClassVar[bool] = True
     psd: ClassVar[bool] = False
     centers: ClassVar[bool] = False
+    robust: ClassVar[bool] = False
     reads_all: ClassVar[bool] = False
 
     kind: str
@@ -122,6 +125,16 @@ class Conversion:
         values = distances(rows, self.kind, self.origin)
         values /= self.scale
         return self.formula(values)
+
+    def on_training(self, matrix: np.ndarray) -> np.ndarray:
+        """Convert the training matrix, which must come out symmetric.
+
+        Parameters
+        ----------
+        matrix : ndarray
+            The one that :meth:`fit` was given.
+        """
+        return self.apply(matrix)
 
     def __call__(self, rows: Any) -> Any:
         """Like :meth:`apply`, but hits stay sparse where they can."""

@@ -24,7 +24,7 @@ QUANTILES, NEIGHBORS = 4096, 10
 class Capped(Conversion):
     """s, or −d, with no object nearer to itself than the nearest two different objects are."""
 
-    name = "capped"
+    name, robust = "capped", True
 
     @classmethod
     def suits(cls, matrix: Any, kind: str) -> bool:
@@ -47,7 +47,7 @@ class Logarithm(Conversion):
     ``anchors`` holds, and ``origin`` is the farthest value.
     """
 
-    name = "logarithm"
+    name, robust = "logarithm", True
 
     @classmethod
     def suits(cls, matrix: Any, kind: str) -> bool:
@@ -78,7 +78,7 @@ class Ranks(Conversion):
     not counted, as a hit list has little else. ``anchors`` are the quantiles of the others.
     """
 
-    name, gammas = "ranks", (1.0, 4.0)
+    name, gammas, robust = "ranks", (1.0, 4.0), True
 
     def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
         gaps = np.sort(self._gaps(_pairs(matrix)))
@@ -131,6 +131,25 @@ class LocalScaling(Conversion):
     def on_prototypes(self, weights: np.ndarray, columns: np.ndarray) -> Conversion:
         assert self.anchors is not None
         return replace(self, anchors=self.anchors[columns])
+
+
+class Nearest(Conversion):
+    """1 for the nearest training object and 0 for the others: the nearest neighbor as a kernel.
+
+    Equally near objects share the 1. A search falls back on it where nothing else does as well.
+    """
+
+    name, searched, psd, robust, reads_all = "nearest", False, True, True, True
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        return self
+
+    def on_training(self, matrix: np.ndarray) -> np.ndarray:
+        return np.eye(len(matrix), dtype=matrix.dtype)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        best = rows == (np.max if self.kind == SIMILARITY else np.min)(rows, axis=1, keepdims=True)
+        return (best / best.sum(axis=1, keepdims=True)).astype(rows.dtype)
 
 
 def _pairs(matrix: Any) -> np.ndarray:

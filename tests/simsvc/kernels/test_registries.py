@@ -54,18 +54,18 @@ def conforms(options, folder):
     assert (report.conversion, report.repair) == (options["conversion"], options["repair"])
     assert report.verdict in " ".join(str(report).split())
 
-    C = 10 / K.var() ** 0.5
-    exact = SimilaritySVC(C=C, tol=1e-9, **options).fit(D, y)
-    twin = SimilaritySVC(C=C, tol=1e-9, repair="none", kind="similarity", check_rows=False).fit(
-        K, y
-    )
+    training = {"C": 10 / K.std(), "multiclass": "ovr"}
+    exact = SimilaritySVC(**training, tol=1e-9, **options).fit(D, y)
+    twin = SimilaritySVC(
+        **training, tol=1e-9, repair="none", kind="similarity", check_rows=False
+    ).fit(K, y)
     assert_allclose(
         exact.decision_function(ROWS), twin.decision_function(kernel_map.transform(ROWS)), atol=1e-4
     )
-    everyone = SimilaritySVC(C=C, tol=1e-9, landmarks=60, **options).fit(D, y)
+    everyone = SimilaritySVC(**training, tol=1e-9, landmarks=60, **options).fit(D, y)
     if report.action != "ridge":  # which landmarks add to their own kernel alone
         assert_allclose(everyone.decision_function(ROWS), exact.decision_function(ROWS), atol=1e-3)
-    few = SimilaritySVC(C=C, landmarks=30, **options).fit(D, y)
+    few = SimilaritySVC(**training, landmarks=30, **options).fit(D, y)
     for model in exact, few, exact.compress(20):
         assert model.score(ROWS, TRUTH) >= 0.7
         save(model, folder / "model")

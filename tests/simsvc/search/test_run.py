@@ -11,7 +11,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from similarities import Function, Gaussian
 from simsvc import KernelMap, SimilaritySVC, SimilaritySVCCV, VirtualSVC, load, save
 
-pytestmark = pytest.mark.filterwarnings("ignore:No object can be held out")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:No object can be held out", "ignore:The labels of all"
+)
 
 
 def problem(y, n_new=150, noise=0.6, dimensions=12):
@@ -39,6 +41,16 @@ def test_no_rescaling_leaves_it_behind_the_nearest_neighbor(rescale, each):
     D, new, truth = problem(y)
     neighbor = np.mean(y[new.argmin(axis=1)] == truth)
     assert SimilaritySVCCV().fit(rescale(D), y).score(rescale(new), truth) >= neighbor - 0.03
+
+
+def test_the_nearest_neighbor_takes_over_where_it_beats_every_kernel():
+    rng = np.random.default_rng(0)
+    y, twins = np.repeat(rng.integers(2, size=60), 2), np.repeat(np.arange(60), 2)
+    noise = rng.uniform(0.5, 1, (120, 120))
+    D = np.where(twins[:, None] == twins, 0.499, np.minimum(noise, noise.T)) * (1 - np.eye(120))
+    model = SimilaritySVCCV().fit(D, y)
+    assert model.best_params_["conversion"] == "nearest"
+    assert model.score(D + 0.7 * np.eye(120), y) == 1
 
 
 def test_ranks_are_blind_to_a_monotone_rescaling():
