@@ -30,7 +30,7 @@ class _Sets:
         return _Sets(self.bags[key], self.width)
 
 
-class _Overlap(BlockMeasure):
+class _SharedItems(BlockMeasure):
     """Shared members, over shared members plus a weighted count of the others."""
 
     kind = "similarity"
@@ -57,7 +57,7 @@ class _Overlap(BlockMeasure):
         return np.ones(len(A))
 
 
-class Jaccard(_Overlap):
+class Jaccard(_SharedItems):
     """The Jaccard or Tanimoto index |a ∩ b| / |a ∪ b|, which is 1 for two empty sets.
 
     An object is a set, a list of strings, or a vector of zeros and ones such as a fingerprint.
@@ -73,7 +73,7 @@ class Jaccard(_Overlap):
     alpha = beta = 1.0
 
 
-class Tversky(_Overlap):
+class Tversky(_SharedItems):
     """Tversky's index |a ∩ b| / (|a ∩ b| + α |a − b| + β |b − a|), on objects as for Jaccard.
 
     Parameters

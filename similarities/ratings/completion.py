@@ -158,7 +158,7 @@ def fit_completion(
     rng = check_random_state(random_state)
     start, error, mean_error = _choose_rank(X, rated, rng)
     if len(start.basis) < len(X):
-        start = _Spectrum.empty(len(X)).widened(start.rank, rng)
+        start = _Eigenbasis.empty(len(X)).widened(start.rank, rng)
     spectrum = _refine(start, X, ~rated, 3 * _steps(rated))
 
     vectors = spectrum.vectors.astype(np.float64)
@@ -185,14 +185,14 @@ def fit_completion(
 
 
 @dataclass(frozen=True, eq=False)
-class _Spectrum:
+class _Eigenbasis:
     """A low-rank model: ``values`` belong to the leading columns of ``basis``."""
 
     basis: np.ndarray
     values: np.ndarray
 
     @classmethod
-    def empty(cls, n: int) -> "_Spectrum":
+    def empty(cls, n: int) -> "_Eigenbasis":
         return cls(np.empty((n, 0), np.float32), np.empty(0, np.float32))
 
     @property
@@ -203,13 +203,15 @@ class _Spectrum:
     def vectors(self) -> np.ndarray:
         return self.basis[:, : self.rank]
 
-    def widened(self, rank: int, rng: np.random.RandomState) -> "_Spectrum":
+    def widened(self, rank: int, rng: np.random.RandomState) -> "_Eigenbasis":
         n, width = self.basis.shape
         extra = rng.standard_normal((n, min(n, rank + SPARE) - width)).astype(np.float32)
-        return _Spectrum(np.hstack([self.basis, extra]), np.pad(self.values, (0, rank - self.rank)))
+        return _Eigenbasis(
+            np.hstack([self.basis, extra]), np.pad(self.values, (0, rank - self.rank))
+        )
 
 
-def _refine(model: _Spectrum, X: np.ndarray, gaps: np.ndarray, steps: int) -> _Spectrum:
+def _refine(model: _Eigenbasis, X: np.ndarray, gaps: np.ndarray, steps: int) -> _Eigenbasis:
     """Alternate between filling the gaps and one step of subspace iteration, with momentum.
 
     Eigenvalues are kept by absolute size, since proximities are indefinite, and shrunk from λ to
@@ -231,7 +233,7 @@ def _refine(model: _Spectrum, X: np.ndarray, gaps: np.ndarray, steps: int) -> _S
         values, rotation = values[order[:rank]], rotation[:, order]
         floor = np.square(image @ rotation[:, rank]).sum()
         kept = np.maximum(1 - floor / np.maximum(values**2, 1e-12), 0)
-        previous, model = model, _Spectrum(basis @ rotation, values * kept)
+        previous, model = model, _Eigenbasis(basis @ rotation, values * kept)
     return model
 
 
@@ -242,7 +244,7 @@ def _steps(rated: np.ndarray) -> int:
 
 def _choose_rank(
     X: np.ndarray, rated: np.ndarray, rng: np.random.RandomState
-) -> tuple[_Spectrum, float, float]:
+) -> tuple[_Eigenbasis, float, float]:
     """Raise the rank until hidden cells stop improving: the best model, its error, the mean's."""
     size = int(len(X) * math.sqrt(CELLS_FOR_RANK / np.count_nonzero(rated)))
     if size < len(X):
@@ -250,7 +252,7 @@ def _choose_rank(
         X, rated = X[np.ix_(sample, sample)], rated[np.ix_(sample, sample)]
     rows, columns = np.nonzero(np.triu(rated))
     hidden = rng.permutation(len(rows))[: round(HELD_OUT * len(rows))]
-    model = _Spectrum.empty(len(X))
+    model = _Eigenbasis.empty(len(X))
     if not len(hidden):
         return model.widened(1, rng), math.nan, math.nan
     rows, columns = rows[hidden], columns[hidden]

@@ -21,7 +21,7 @@ def measure_landmarks(whole: Proximities, choice: Choice) -> Landmarks:
     else:
         chooser = Chooser(whole.codes, _named(choice, n, whole.ids), n, seed)
     check_landmarks(load_of(whole), chooser.count)
-    tables = {k: _Columns(whole, k, chooser.count) for k in whole.kinds}
+    tables = {k: _GrowingBlock(whole, k, chooser.count) for k in whole.kinds}
     drawn = np.empty(0, np.intp)
     for batch in chooser.rounds():
         drawn = np.concatenate([drawn, batch])
@@ -34,7 +34,7 @@ def measure_landmarks(whole: Proximities, choice: Choice) -> Landmarks:
     return Landmarks.like(whole, source=source, blocks=blocks, landmarks=np.sort(drawn))
 
 
-class _Columns:
+class _GrowingBlock:
     """The proximities by one measure, growing by a batch of columns at a time."""
 
     def __init__(self, whole: Proximities, k: int, count: int) -> None:
