@@ -40,7 +40,7 @@ def from_model(read: Callable[[Model], Any], optional: bool = False) -> Any:
 
 def whole_number(name: str, value: Any) -> int:
     """The value of an option that counts something."""
-    if isinstance(value, bool) or not (isinstance(value, Integral) and value >= 1):
+    if isinstance(value, bool) or not (isinstance(value, Integral) and int(value) >= 1):
         raise InputError(Option(name), f" must be a whole number from 1 up, not {value!r}.")
     return int(value)
 

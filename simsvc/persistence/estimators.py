@@ -1,6 +1,7 @@
 """What is stored of each estimator."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,9 @@ def read_model(archive: ArchiveReader, returned: Returned) -> Any:
     if stored is not None:
         inner.model_ = _read_trained(inner, stored, archive, returned, trace)
     if isinstance(model, VirtualSVC):
+        if not (inner.model_.parents or inner.model_.ids):  # as in version 1
+            parents = tuple(model.parents_[inner.model_.required].tolist())
+            inner.model_ = replace(inner.model_, parents=parents)
         model.estimator, model.estimator_ = type(inner)(**inner.get_params(deep=False)), inner
     return model
 

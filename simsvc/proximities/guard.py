@@ -76,11 +76,11 @@ class Guard:
         """
         columns = np.arange(0, len(required), len(required) // 200 + 1)
         rows = block[:: len(block) // 50 + 1, columns]
-        if self.sketch is None or len(columns) < 12 or not np.isfinite(rows).all():
+        if (sketch := self.sketch) is None or len(columns) < 12 or not np.isfinite(rows).all():
             return
 
         def misfit(training_objects: np.ndarray) -> float:
-            basis = self.sketch[: len(columns) // 4, training_objects].T  # type: ignore[index]
+            basis = sketch[: len(columns) // 4, training_objects].T
             basis, centered = basis - basis.mean(axis=0), rows.T - rows.mean(axis=1)
             fitted = basis @ np.linalg.lstsq(basis, centered, rcond=None)[0]
             shares = np.square(centered - fitted).sum(axis=0) + 1e-6 * np.square(centered).sum(
@@ -148,7 +148,7 @@ class Guard:
         """
         ranks = [np.sort(values).searchsorted(values) for values in (self.profile, means)]
         with np.errstate(invalid="ignore", divide="ignore"):
-            return float(np.corrcoef(ranks)[0, 1])
+            return float(np.corrcoef(ranks[0], ranks[1])[0, 1])
 
     def _check_layout(self, block: np.ndarray) -> None:
         n = len(block)

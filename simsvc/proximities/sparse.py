@@ -21,8 +21,10 @@ from simsvc.proximities.cleaning import (
     self_similarities,
 )
 from simsvc.proximities.hits import Hits
+from simsvc.proximities.implausible import warn_of_implausible
 from simsvc.proximities.kind import SIMILARITY, decide_kind
 from simsvc.proximities.memory import check_classes
+from simsvc.proximities.scan import scan
 from simsvc.proximities.symmetry import Asymmetry
 
 KIND_SAMPLE = 1000
@@ -79,9 +81,17 @@ class Sparse(Proximities):
         return {0: Cleaned(raw, block, Channel(kind, len(odd) > 0, own, None, far), findings)}
 
     def _kind(self, raw: sparse.csr_array) -> str:
-        """Judged on objects that have hits among one another, which a random sample has not."""
-        if self.cleaning.in_fold:
+        """Judged on objects that have hits among one another, which a random sample has not.
+
+        The pairs with the extreme values join them, in case those are implausible.
+        """
+        if self.cleaning.in_fold or self.cleaning.speaker == "settled":
             return self.kinds[0]
-        near = np.sort(reverse_cuthill_mckee(raw)[-KIND_SAMPLE:])
+        extremes = np.array([raw.data.argmin(), raw.data.argmax()])
+        pairs = [raw.indptr.searchsorted(extremes, "right") - 1, raw.indices[extremes]]
+        near = np.union1d(reverse_cuthill_mckee(raw)[-KIND_SAMPLE:], pairs)
         sample = np.asarray(ProximityMatrix(raw[near][:, near]))
-        return decide_kind(sample, self.kinds[0], self.codes[near], self.cleaning.speaker).kind
+        kind = decide_kind(sample, self.kinds[0], self.codes[near], self.cleaning.speaker).kind
+        names = tuple(self.ids[i] if self.ids else str(i) for i in near)
+        warn_of_implausible(sample, kind, scan(sample), names)
+        return kind

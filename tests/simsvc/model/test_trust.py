@@ -173,6 +173,33 @@ def test_a_contribution_is_what_the_decision_loses_as_its_object_moves_away(clas
     assert (why["decision"] - decision()) / step == pytest.approx(why["contribution"], rel=1e-3)
 
 
+def test_a_copy_made_elsewhere_goes_by_the_id_of_its_original():
+    def frame(points, ids):
+        return pd.DataFrame(cdist(points, points), ids, ids)
+
+    ids = [f"p{i}" for i in range(len(X))]
+    model = VirtualSVC(SimilaritySVC()).fit(frame(X, ids), Y)
+    parents = model.to_transform_.tolist()
+    kept = X[[ids.index(name) for name in parents]]
+    points, names = np.vstack([kept, -kept]), parents + [f"mirror of {p}" for p in parents]
+    model.fit_copies(frame(points, names), parents)
+    rows = pd.DataFrame(cdist(-kept[:5], points), columns=names)
+    assert set(model.explain(rows)["training_object"]) <= set(parents)
+    assert model.typicality(rows).shape == (5,)
+
+
+@pytest.mark.parametrize("options", [{"missing": "complete"}, {"normalize": True}])
+def test_rows_are_cleaned_as_for_a_prediction(options):
+    def form(points):
+        rows = 2 * np.exp(-cdist(points, X) / 4)
+        gaps = np.random.default_rng(0).random(rows.shape) < 0.1 * ("missing" in options)
+        return np.where(gaps, np.nan, rows)
+
+    model = SimilaritySVC(**options).fit(form(X), Y)
+    assert_separates(model, form)
+    assert_adds_up(model, form)
+
+
 def test_a_query_without_hits_names_nobody():
     model = SimilaritySVC(conversion="capped").fit(hits(X), Y)
     table = model.explain(hits(STRANGE[:1] + 50))

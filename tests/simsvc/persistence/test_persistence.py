@@ -405,3 +405,11 @@ def test_a_file_of_version_1_explains_without_labels_and_has_no_typicality(tmp_p
     assert (table["predicted"] == model.predict(new)).all() and table["label"].isna().all()
     with pytest.raises(ValueError, match="Train it again"):
         model.typicality(new)
+
+
+def test_a_file_of_version_1_names_the_originals_of_copies(tmp_path):
+    (tmp_path / "model").write_bytes(VERSION_1["virtual.simsvc"])
+    new = next(iter(np.load(io.BytesIO(VERSION_1["virtual.simsvc.npz"])).values()))
+    model = load(tmp_path / "model")
+    named = model.explain(new, top=20)["training_object"]
+    assert set(named) <= set(model.parents_[model.required_objects_])

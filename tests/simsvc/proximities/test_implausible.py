@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, squareform
 from sklearn.model_selection import permutation_test_score
+from sklearn.neighbors import kneighbors_graph
 
 from similarities.io import read_matrix
 from simsvc import KernelMap, SimilaritySVC, diagnose
@@ -50,6 +51,16 @@ def test_an_implausible_cell_on_the_diagonal_is_named(kind, value):
     M.loc["o8", "o8"] = value
     with pytest.warns(UserWarning, match=f"holds {value} for 'o8'"):
         KernelMap(repair="none").fit(M, y)
+
+
+@pytest.mark.parametrize("cache_size", [2000, 0.001])
+def test_a_code_in_a_graph_of_neighbors_is_named(cache_size):
+    M, y = problem("dissimilarity")
+    graph = kneighbors_graph(M, 30, mode="distance", metric="precomputed")
+    graph.data[0] = -1
+    model = SimilaritySVC(repair="ridge", max_epsilon=np.inf, cache_size=cache_size)
+    with pytest.warns(UserWarning, match=rf"-1 at \(0, {graph.indices[0]}\) is negative"):
+        model.fit(graph, y.to_numpy())
 
 
 def test_outliers_padding_and_negated_similarities_are_plausible():
