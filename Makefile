@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint learned
+.PHONY: demo test lint docs learned
 
 demo: .venv/.runtime
 	$(BIN)/python examples/digits.py
@@ -15,6 +15,10 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The manual as a site, in build/site. A warning, such as of a broken link, is an error.
+docs: .venv/.docs
+	$(BIN)/python -m sphinx -q -E -W docs build/site
+
 # Installs the extra, whose tests `make test` then runs instead of skipping.
 learned: .venv/.learned
 
@@ -27,6 +31,10 @@ $(BIN)/python:
 
 .venv/.test: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[test]"
+	touch $@ .venv/.runtime
+
+.venv/.docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[docs]"
 	touch $@ .venv/.runtime
 
 .venv/.learned: .venv/.test

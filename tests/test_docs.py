@@ -8,8 +8,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNERS = {"python": [sys.executable, "-c"], "bash": ["bash", "-euc"]}
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def examples(page, language):
@@ -20,7 +24,7 @@ def examples(page, language):
 @pytest.mark.parametrize(
     ("page", "language"),
     [(page, language) for page in PAGES for language in RUNNERS if examples(page, language)],
-    ids=lambda value: getattr(value, "name", value),
+    ids=lambda value: value if value in RUNNERS else name(value),
 )
 def test_the_examples_run(page, language, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
@@ -31,7 +35,7 @@ def test_the_examples_run(page, language, tmp_path, monkeypatch):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+@pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_to_files_and_headings(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):

@@ -2,13 +2,15 @@
 
 import importlib.util
 import re
+import shutil
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 ABSOLUTE_PATH = re.compile(r"(?<![\w.:<])/(home|root|tmp|work|usr|opt|var|Users)/|site-packages")
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
@@ -52,6 +54,8 @@ def test_runs_without_warnings_and_draws_the_stored_number_of_pictures(path, tmp
         if not importlib.util.find_spec(module):
             pytest.skip(f"{module} is not installed")
     stored = count_pictures(notebook)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (folder := tmp_path / "notebooks").mkdir()
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
     assert count_pictures(notebook) == stored
     assert not [text for text in texts(notebook) if "Warning:" in text]
