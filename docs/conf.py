@@ -26,7 +26,7 @@ def without_repeats(app, what, name, member, skip, options):
         return None
     if name.endswith("_request") or "metadata" in name:
         return True
-    if hasattr(Measure, name) and getattr(member, "__module__", "").startswith("similarities"):
+    if hasattr(Measure, name) and str(getattr(member, "__module__", "")).startswith("similarities"):
         return skip or member.__qualname__ != f"Measure.{name}"
     return None
 

@@ -71,11 +71,34 @@ class Message(Exception):
 
 
 class InputError(Message, ValueError):
-    """Input that is refused. The message names the cause, the place and the remedy."""
+    """Input that is refused. The message names the cause, the place and the remedy.
+
+    Examples
+    --------
+    >>> from similarities import ProximityMatrix
+    >>> try:
+    ...     ProximityMatrix([[0]], kind="distance")
+    ... except ValueError as error:
+    ...     print(type(error).__name__)
+    InputError
+    """
 
 
 class InputWarning(Message, UserWarning):
-    """Input that is doubtful, or something that had to be assumed about it."""
+    """Input that is doubtful, or something that had to be assumed about it.
+
+    Examples
+    --------
+    To stop at the first doubt:
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=InputWarning):
+    ...     try:
+    ...         warn("The diagonal is blank.")
+    ...     except InputWarning as doubt:
+    ...         print(doubt)
+    The diagonal is blank.
+    """
 
 
 def warn(*parts: object, category: type[Warning] = InputWarning) -> None:

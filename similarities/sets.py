@@ -58,7 +58,7 @@ class _SharedItems(BlockMeasure):
 
 
 class Jaccard(_SharedItems):
-    """The Jaccard or Tanimoto index |a ∩ b| / |a ∪ b|, which is 1 for two empty sets.
+    """The Jaccard or Tanimoto index ``|a ∩ b| / |a ∪ b|``, which is 1 for two empty sets.
 
     An object is a set, a list of strings, or a vector of zeros and ones such as a fingerprint.
 
@@ -74,7 +74,7 @@ class Jaccard(_SharedItems):
 
 
 class Tversky(_SharedItems):
-    """Tversky's index |a ∩ b| / (|a ∩ b| + α |a − b| + β |b − a|), on objects as for Jaccard.
+    """Tversky's index ``|a ∩ b| / (|a ∩ b| + α |a − b| + β |b − a|)``, on objects as for Jaccard.
 
     Parameters
     ----------
@@ -85,7 +85,7 @@ class Tversky(_SharedItems):
 
     References
     ----------
-    .. [1] A. Tversky, "Features of similarity", 1977.
+    A. Tversky, "Features of similarity", 1977.
 
     Examples
     --------

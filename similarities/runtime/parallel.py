@@ -31,7 +31,7 @@ class _Enclosing:
 _enclosing = contextvars.ContextVar[_Enclosing | None]("enclosing", default=None)
 
 
-class Cancelled(BaseException):
+class Canceled(BaseException):
     """Ends a task whose result is no longer wanted."""
 
 
@@ -113,7 +113,7 @@ def check_cancelled() -> None:
     """End this task if its caller was interrupted. Long tasks call it between batches."""
     enclosing = _enclosing.get()
     if enclosing and any(stop.is_set() for stop in enclosing.stops):
-        raise Cancelled
+        raise Canceled
 
 
 def count_workers(n_jobs: int | None) -> int:

@@ -67,8 +67,8 @@ class DTW(_Elastic):
 
     References
     ----------
-    .. [1] H. Sakoe and S. Chiba, "Dynamic programming algorithm optimization for spoken word
-       recognition", 1978.
+    H. Sakoe and S. Chiba, "Dynamic programming algorithm optimization for spoken word
+    recognition", 1978.
 
     Examples
     --------
@@ -111,7 +111,7 @@ class MSM(_Elastic):
 
     References
     ----------
-    .. [1] A. Stefan, V. Athitsos and G. Das, "The move-split-merge metric for time series", 2013.
+    A. Stefan, V. Athitsos and G. Das, "The move-split-merge metric for time series", 2013.
 
     Examples
     --------

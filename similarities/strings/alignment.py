@@ -36,7 +36,7 @@ class LocalAlignment(BlockMeasure):
 
     References
     ----------
-    .. [1] T. F. Smith and M. S. Waterman, "Identification of common molecular subsequences", 1981.
+    T. F. Smith and M. S. Waterman, "Identification of common molecular subsequences", 1981.
 
     Examples
     --------

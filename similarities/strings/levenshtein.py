@@ -30,8 +30,8 @@ class Levenshtein(Measure):
 
     References
     ----------
-    .. [1] V. I. Levenshtein, "Binary codes capable of correcting deletions, insertions, and
-       reversals", 1966.
+    V. I. Levenshtein, "Binary codes capable of correcting deletions, insertions, and
+    reversals", 1966.
 
     Examples
     --------

@@ -28,8 +28,8 @@ class Spectrum(Measure):
 
     References
     ----------
-    .. [1] C. Leslie, E. Eskin and W. S. Noble, "The spectrum kernel: a string kernel for SVM
-       protein classification", 2002.
+    C. Leslie, E. Eskin and W. S. Noble, "The spectrum kernel: a string kernel for SVM
+    protein classification", 2002.
 
     Examples
     --------

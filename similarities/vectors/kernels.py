@@ -14,7 +14,7 @@ from similarities.vectors.euclidean import inner_products, squared_distances
 
 
 class Gaussian(OnVectors):
-    """The Gaussian kernel exp(−|a − b|²/σ²).
+    """The Gaussian kernel exp(−‖a − b‖²/σ²).
 
     Parameters
     ----------
@@ -101,7 +101,7 @@ class Polynomial(_OfInnerProduct):
     degree : int, optional
         Left open, it is searched by model selection, and is 3 otherwise.
     scale : float or None, default=1
-        1 gives the paper's kernel. None takes one over the mean of |a|² on the training data,
+        1 gives the paper's kernel. None takes one over the mean of ‖a‖² on the training data,
         which makes the kernel independent of the unit of measurement.
 
     Examples
@@ -153,7 +153,7 @@ class Tanh(_OfInnerProduct):
     Parameters
     ----------
     scale : float, optional
-        The paper's c₁. By default, one over the mean of |a|² on the training data.
+        The paper's c₁. By default, one over the mean of ‖a‖² on the training data.
     offset : float, optional
         The paper's c₂. Left open, it is searched by model selection, and is −1 otherwise.
 

@@ -31,10 +31,22 @@ class Compression:
 
     Attributes
     ----------
-    n_before, n_prototypes : the objects that a prediction needed, and needs now
-    n_objects : the objects on which the two models were compared
-    agreement : the share of these that get the same class
-    relative_error : the root mean square change of the pairwise decisions, over their spread
+    n_before, n_prototypes : int
+        The objects that a prediction needed, and needs now.
+    n_objects : int
+        The objects on which the two models were compared.
+    agreement : float
+        The share of these that get the same class.
+    relative_error : float
+        The root mean square change of the decisions, over their spread.
+
+    Examples
+    --------
+    >>> from simsvc import SimilaritySVC
+    >>> model = SimilaritySVC("euclidean").fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+    >>> found = model.compress(2).compression_
+    >>> found.n_prototypes, found.agreement
+    (2, 1.0)
     """
 
     n_before: int

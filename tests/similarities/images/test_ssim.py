@@ -12,20 +12,20 @@ GAUSSIAN = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": Fal
 
 @pytest.mark.parametrize(("measure", "options"), [(SSIM(), {}), (SSIM(sigma=1.5), GAUSSIAN)])
 @given(st.integers(11, 45), st.integers(11, 45), st.booleans(), st.integers(0, 999))
-def test_equals_scikit_image(measure, options, height, width, colour, seed):
-    shape = (height, width, 3) if colour else (height, width)
+def test_equals_scikit_image(measure, options, height, width, color, seed):
+    shape = (height, width, 3) if color else (height, width)
     a, noise = np.random.default_rng(seed).integers(0, 256, (2, *shape), dtype=np.uint8)
     b = a // 2 + noise // 3
-    expected = structural_similarity(a, b, channel_axis=-1 if colour else None, **options)
+    expected = structural_similarity(a, b, channel_axis=-1 if color else None, **options)
     assert measure(a, b) == pytest.approx(expected, abs=1e-10)
 
 
-def test_a_grey_image_meets_a_colour_one_as_three_equal_channels():
+def test_a_gray_image_meets_a_color_one_as_three_equal_channels():
     rng = np.random.default_rng(0)
-    grey, colour = rng.random((7, 7)), rng.random((7, 7, 3))
-    expected = structural_similarity(gray2rgb(grey), colour, channel_axis=-1, data_range=1)
-    assert SSIM()(grey, colour) == pytest.approx(expected)
-    assert pairwise(SSIM(), [grey], [colour])[0, 0] == pytest.approx(expected)
+    gray, color = rng.random((7, 7)), rng.random((7, 7, 3))
+    expected = structural_similarity(gray2rgb(gray), color, channel_axis=-1, data_range=1)
+    assert SSIM()(gray, color) == pytest.approx(expected)
+    assert pairwise(SSIM(), [gray], [color])[0, 0] == pytest.approx(expected)
 
 
 def test_a_window_larger_than_the_images_is_refused():
