@@ -44,8 +44,8 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     normalize : bool
         Divide each similarity by √(s_aa · s_bb).
     conversion : str
-        "identity", "laplacian", "gaussian", "centering", "capped", "ranks", "local", "space",
-        "laplacian_space" or "gaussian_space". "auto" is "identity" for similarities and
+        "identity", "laplacian", "gaussian", "centering", "capped", "ranks", "local", "nearest",
+        "space", "laplacian_space" or "gaussian_space". "auto" is "identity" for similarities and
         "laplacian" for dissimilarities.
     gamma : float
         The laplacian is exp(−γd/m) and the gaussian exp(−γd²/m²), for the median training
