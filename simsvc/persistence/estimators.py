@@ -47,8 +47,9 @@ def write_model(model: Any, archive: ArchiveWriter, trace: Trace = Origins) -> d
             "save its best_estimator_; for a pipeline or a subclass, use pickle."
         )
     parameters = {key: _plain(value) for key, value in model.get_params(deep=False).items()}
-    if hasattr(getattr(model, "class_weight", None), "iloc"):
-        parameters["class_weight"] = model.class_weight.to_dict()
+    class_weight: Any = getattr(model, "class_weight", None)
+    if hasattr(class_weight, "iloc"):
+        parameters["class_weight"] = class_weight.to_dict()
     if "measure" in parameters:
         parameters["measure"] = model.model_.source.given  # set_params may have changed it
     parameters.pop("estimator", None)  # the fitted one has the same parameters
@@ -107,7 +108,8 @@ def _build(data: dict[str, Any], archive: ArchiveReader) -> Any:
     """An estimator with its parameters and its state, but without its ``model_``."""
     name = data["estimator"]
     parameters = {key: read_with_gaps(value, archive) for key, value in data["parameters"].items()}
-    model = ESTIMATORS[name](*[None] * (name == "VirtualSVC"), **parameters)
+    inner: list[Any] = [None] * (name == "VirtualSVC")  # read_model puts it in
+    model = ESTIMATORS[name](*inner, **parameters)
     for key in (*STATE[name].split(), INPUT_FORMAT):
         if key != INPUT_FORMAT or key.strip("_") in data["state"]:
             setattr(model, key, read_with_gaps(data["state"][key.strip("_")], archive))
