@@ -1,20 +1,27 @@
 """The solvers against their peers. Usage: python benchmarks/solver.py [section ...]
 
-Sections: dense, bandwidth, search, startup, linear, rows. All but the last two run by default.
+Sections: dense, bandwidth, search, startup, classes, linear, rows. The first four run by default.
 """
 
+import os
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
+from functools import partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 from common import load, race, timed
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from similarities.runtime.parallel import count_workers, map_threads
 from simsvc import SimilaritySVC
-from simsvc.schemes.machines import train_machines
+from simsvc.schemes.machines import SCHEMES, train_machines
 from simsvc.schemes.one_against_one import OneAgainstOne
 from simsvc.solvers.sources import Features, Rows
 
@@ -116,8 +123,30 @@ def search():
         print(f"{name}: {ours * 1e3:.2f} ms, {theirs / ours:.1f}× scikit-learn")
 
 
+def cold_start(arguments, cache):
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"cwd": folder, "env": environment, "check": True, "capture_output": True}
+        return timed(lambda: subprocess.run([sys.executable, *arguments], **options))[0]
+
+
 def startup():
-    """A fresh process that imports and fits 200 objects."""
+    """Fresh processes: with an empty compilation cache and once more, then against the peer."""
+    examples = Path(__file__).parents[1] / "examples"
+    readme = [examples / "simulated-ratings.csv", "--labels", examples / "simulated-labels.csv"]
+    search = (
+        "import numpy as np, simsvc; y = np.arange({}) % 4; "
+        "X = np.random.default_rng(0).normal(y[:, None] / 2, size=(len(y), 9)); "
+        "simsvc.SimilaritySVCCV().fit(abs(X[:, None] - X).sum(2), y)"
+    )
+    for name, arguments in [
+        ("the README's fit", ["-m", "simsvc", "fit", *readme, "-o", "rocks.simsvc"]),
+        ("a search on 80 objects", ["-c", search.format(80)]),
+    ]:
+        with tempfile.TemporaryDirectory() as cache:
+            first, second = (cold_start(arguments, cache) for _ in range(2))
+        print(f"{name}: {first:.1f} s, then {second:.1f} s; {first / second:.2f} times as long")
+
     data = "import numpy as np; X = np.random.default_rng(0).random((200, 9)); "
     fit = ".fit(X @ X.T, X[:, 0] > 0.5)"
     programs = [
@@ -127,6 +156,26 @@ def startup():
     commands = [[sys.executable, "-c", data + program + fit] for program in programs]
     theirs, ours = race([lambda c=c: subprocess.run(c, check=True) for c in commands], 5)
     print(f"fresh process: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f} times as long")
+
+
+def classes():
+    """Many simulated classes on one core. scikit-learn solves the hinge, where it can in time."""
+    rng = np.random.default_rng(0)
+    for n, k in (320, 40), (1760, 22), (5000, 500), (10_000, 1000):
+        y = np.arange(n) % k
+        X = scaled(rng.normal(size=(k, 20))[y] + rng.normal(size=(n, 20)))
+        K, peer = gaussian(X, X), SVC(kernel="precomputed", C=10)
+        for name, loss in product(SCHEMES, ("hinge", "least_squares")):
+            scheme = SCHEMES[name](np.arange(k))
+            fit = partial(train_machines, K, y, [10], scheme=scheme, loss=loss, n_jobs=1)
+            with threadpool_limits(1):
+                ours, (machines,) = timed(fit, 5 if n < 2000 else 1)
+                line = f"{n:,} objects, {k:,} classes, {name}, {loss}: {ours * 1e3:,.1f} ms"
+                if loss == "hinge" and n < 10_000:
+                    other = peer if name == "ovo" else OneVsRestClassifier(peer)
+                    theirs = timed(partial(other.fit, K, y), 3 if n < 2000 else 1)[0]
+                    line += f", {theirs / ours:.1f}× scikit-learn"
+            print(f"{line}, converged: {machines.converged.all()}", flush=True)
 
 
 def nystroem(X, rank):
@@ -199,6 +248,6 @@ def rows():
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (dense, bandwidth, search, startup, linear, rows)}
+    sections = {f.__name__: f for f in (dense, bandwidth, search, startup, classes, linear, rows)}
     for section in sys.argv[1:] or list(sections)[:4]:
         sections[section]()

@@ -96,7 +96,9 @@ def solve_least_squares(
         return [_iterate(kernel, members, targets, 1 / (C * weights), tol, n_jobs) for C in Cs]
     if isinstance(kernel, Features):
         smoother = Smoother.of(kernel, members, weights)
-        product = partial(_through_features, kernel.F, members)
+        F = kernel.F if len(members) == len(kernel) else kernel.F[members]
+        # Products are in float64. Large features are converted strip by strip, each time.
+        product = partial(_through_features, F.astype(float) if F.size < 1 << 22 else F)
         return [
             Fit(
                 *_refine(partial(smoother.solve, C), product, targets, C * weights, tol),
@@ -162,12 +164,11 @@ def _refine(
 
 
 def _times(K: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    return np.concatenate([K[..., rows, :] @ beta for rows in strips(K.shape[-1])], axis=-2)
+    return np.concatenate([K[..., rows, :] @ beta for rows in strips(K.shape[-2])], axis=-2)
 
 
-def _through_features(F: np.ndarray, members: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    w = sum(F[members[rows]].T @ beta[rows] for rows in strips(len(members)))
-    return np.concatenate([F[members[rows]] @ w for rows in strips(len(members))])
+def _through_features(F: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    return _times(F, sum(F[rows].T @ beta[rows] for rows in strips(len(F))))
 
 
 def _iterate(

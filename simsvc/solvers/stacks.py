@@ -6,6 +6,7 @@ from similarities.runtime.parallel import map_threads
 from simsvc.solvers.batch import CONVERGED, INTERCEPT, N_ITER, OBJECTIVE, Batch
 from simsvc.solvers.factorization import STACKABLE
 from simsvc.solvers.least_squares import solve_least_squares, solve_stack
+from simsvc.solvers.products import gram
 from simsvc.solvers.sources import Gram, Kernel, among
 
 _CELLS_PER_STACK = 1 << 17
@@ -23,8 +24,10 @@ def solve_batch(
         alike = np.flatnonzero(sizes == size)
         step = _CELLS_PER_STACK // size**2 if size <= STACKABLE else 1
         stacks += [alike[start : start + step] for start in range(0, len(alike), step)]
-    # Gathering from the matrix is much quicker than multiplying features for each problem.
-    small = kernel.matrix if isinstance(kernel, Gram) and sizes.min() <= STACKABLE else kernel
+    small = kernel
+    if isinstance(kernel, Gram) and sizes.min() <= STACKABLE:
+        # Gathering from a matrix is much quicker than multiplying features for each problem.
+        small = gram(kernel.F.astype(float, copy=False))
 
     def solve(problems: np.ndarray) -> None:
         places = batch.bounds[problems, None] + np.arange(sizes[problems[0]])
