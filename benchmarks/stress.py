@@ -145,7 +145,8 @@ def fault(problem, C, machines):
     for p, (y, coef) in enumerate(zip(signs.T, coefs.T, strict=True)):
         # No solver can know a margin better than float64 can add it up.
         rounding = 1e-14 * float(np.abs(K).max()) * np.abs(coef).sum()
-        if not machines.converged[p]:
+        # Least squares holds `tol` against the true residual, so it may report that limit.
+        if not (machines.converged[p] or (problem.loss == "least_squares" and rounding > TOL)):
             return "not converged"
         if len(set(y[y != 0])) < 2:
             if np.abs(coef).max() > 1e-9 * min(C, 1e9) or (y * machines.intercept[p] < 0).any():

@@ -197,29 +197,29 @@ def _iterate(
 
     def solve(start: int) -> np.ndarray:
         columns = np.s_[start : start + _COLUMNS]
-        level = targets[:, columns].mean(axis=0)
-        residual = (targets[:, columns] - level).astype(dtype)
+        residual = (targets[:, columns] - targets[:, columns].mean(axis=0)).astype(dtype)
         x, direction, size = np.zeros_like(residual), residual.copy(), dot(residual, residual)
         goal = tol**2 * size
         for _ in range(_MOST_STEPS):
             check_cancelled()
             image = apply(direction)
-            mean = image.mean(axis=0, dtype=float)
-            image -= mean.astype(dtype)
+            image -= image.mean(axis=0, dtype=float).astype(dtype)
             curvature = dot(direction, image)
             step = np.divide(
                 size, curvature, out=np.zeros_like(size), where=(curvature != 0) & (size > goal)
             )
             x += step.astype(dtype) * direction
             residual -= step.astype(dtype) * image
-            level -= step * mean
             before, size = size, dot(residual, residual)
             if not (step * (size > goal)).any():
                 break
             direction *= (size / np.maximum(before, 1e-300)).astype(dtype)
             direction += residual
-        beta[:, columns], intercept[columns] = x - x.mean(axis=0, dtype=float), level
-        residual = targets[:, columns] - level - apply(x)  # the running one drifts with rounding
+            direction -= direction.mean(axis=0, dtype=float).astype(dtype)  # or Σβ drifts
+        x -= x.mean(axis=0, dtype=float)
+        residual = targets[:, columns] - apply(x)  # the running one drifts with rounding
+        beta[:, columns], intercept[columns] = x, residual.mean(axis=0, dtype=float)
+        residual -= intercept[columns]
         return dot(residual, residual) <= 4 * goal
 
     converged = np.concatenate(map_threads(solve, range(0, targets.shape[1], _COLUMNS), n_jobs))

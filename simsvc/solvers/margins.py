@@ -50,14 +50,14 @@ class Path:
         return self.width or 1 / ((self.problem.scale()[0] or 1.0) * float(self.weights.max()))
 
     def _hard(self) -> Solution:
-        """Widen the box until no α touches it, or until the classes prove to overlap."""
+        """Widen the box until no α touches it, or until the sides prove to overlap."""
         y, width = self.problem.y, self._natural_width()
         size, precision = self.problem.scale()
         resolution = size * max(precision, 1e-12)
         while True:
             solution = self._boxed(width)
             total, norm = y @ solution.beta, solution.beta @ (y - solution.gradient)
-            # Any feasible α marks a point in each class's convex hull, 2|w|/Σα apart.
+            # Any feasible α marks a point in each side's convex hull, 2|w|/Σα apart.
             if total > 0 and not 4 * norm / total**2 > resolution:
                 raise Overlap
             if not self._bounded(solution).any():

@@ -88,7 +88,7 @@ def summarize(
     if not free.all():
         top = g.max(axis=-1, initial=-np.inf, where=rises)
         bottom = g.min(axis=-1, initial=np.inf, where=falls)
-        top = np.where(top > -np.inf, top, np.where(bottom < np.inf, bottom, 0.0))  # one class
+        top = np.where(top > -np.inf, top, np.where(bottom < np.inf, bottom, 0.0))  # one side
         middle = 0.5 * (top + np.where(bottom < np.inf, bottom, top))
         intercept = np.where(free, intercept, middle)
     return intercept, _total(0.5 * beta * (y + g))
@@ -113,7 +113,7 @@ def _total(terms: np.ndarray) -> np.ndarray:
 
 
 def make_feasible(beta: np.ndarray, y: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """Clip to the box, then scale the heavier class down until Σβ = 0."""
+    """Clip to the box, then scale the heavier side down until Σβ = 0."""
     alpha = np.clip(np.nan_to_num(beta * y, posinf=0.0), 0.0, box)
     excess = alpha @ y
     if abs(excess) > 1e-14 * alpha.sum():

@@ -39,6 +39,7 @@ OPEN, SHUT = (1 << 63) - 1, -(1 << 63)
 
 # Numba compiles a function anew for each Python literal that it is given, but not for these.
 _index: Any = np.int64
+_flag: Any = np.bool_
 # Three nested sets of objects.
 _ALL, _ACTIVE, _BLOCK = _index(0), _index(1), _index(2)
 # The state of a set; _CHANGE lists the moves that it hands up.
@@ -151,7 +152,7 @@ def _summarize(
     if free:
         return total / free, objective
     top, bottom = _extremes(y, box, beta, g)
-    if top == -np.inf:  # a class without weight
+    if top == -np.inf:  # a side without weight
         return (bottom if bottom < np.inf else 0.0), objective
     return (0.5 * (top + bottom) if bottom < np.inf else top), objective
 
@@ -329,7 +330,7 @@ def solve_small(K: np.ndarray, problems: Problems, work: Workspace) -> None:
             row = work.block[moved[k] * size :]
             for t in range(size):
                 g[t] -= changes[k] * row[t]
-        overshoot, met = OVERSHOOT if size >= OVERSHOOTS_FROM else 1.0, np.bool_(False)
+        overshoot, met = OVERSHOOT if size >= OVERSHOOTS_FROM else 1.0, _flag(False)
         for c in range(Cs.size):
             steps = _index(0)
             if not (met and _inside(state, size)):
@@ -582,9 +583,7 @@ def _sweep(
                 for t in range(s + 1):
                     row[t] = work.block[t * count + s] = source[objects[t]] / overshoot
             work.block[count * count + s], work.indices[_BLOCK, _SLOTS, s] = row[s], 1
-        steps, _ = _iterate(
-            K, count, work, 1.0, 0.55 * (top - bottom), min(limit - done, 4 * count)
-        )
+        steps, _ = _iterate(K, count, work, 1.0, 0.3 * (top - bottom), min(limit - done, 4 * count))
         slope, bend = 0.0, 0.0
         for s in range(count):
             change = block[_BETA, s] - state[_BETA, chosen[s]]
@@ -627,7 +626,7 @@ def _solve(
     """Sweep all objects and the active ones in turn. Only the former can declare the end."""
     changes = work.state[_ACTIVE, _CHANGE]
     # Shrinking has to gather rows anew, so first spend about as much without it.
-    burst = max(size // 6 if size == len(K) else size, 500)
+    burst = max(size // 4 if size == len(K) else size, 500)
     done, shrinks = _index(0), True
     while True:
         steps, met = _sweep(K, K, stores.whole, work, _ALL, size, tol, min(limit - done, burst))
@@ -677,7 +676,7 @@ def solve_large(K: np.ndarray, problems: Problems, work: Workspace, stores: Stor
         if not same:
             _forget(work.indices[_ALL, _SLOTS], size)
         _subtract_rows(K, K, stores.whole, work, _ALL, size, _ACTIVE, count)
-        met = np.bool_(False)
+        met = _flag(False)
         for c in range(Cs.size):
             steps = _index(0)
             if not (met and _inside(state, size)):

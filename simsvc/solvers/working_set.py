@@ -13,7 +13,7 @@ class WorkingSetProblem(ABC):
     """Solves a few objects at a time, but keeps the gradient of all of them up to date.
 
     An object that leaves the working set keeps its weight and returns whenever it violates the
-    optimality conditions, so overlapping classes cannot lose a support vector.
+    optimality conditions, so overlapping sides cannot lose a support vector.
     """
 
     def __init__(self, members: np.ndarray, y: np.ndarray, stop: Stopping, capacity: int) -> None:

@@ -19,6 +19,11 @@ def test_random_problems_are_solved(family):
         assert not stress["judge"](seed).startswith("FAILED"), seed
 
 
+@pytest.mark.parametrize("seed", [1594, 5956], ids=["float32 products", "drifting residual"])
+def test_least_squares_survives_rounding(seed):
+    assert not stress["judge"](seed).startswith("FAILED")
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_the_judge_notices_a_wrong_machine(loss):
     problem = next(p for p in map(stress["draw"], range(0, 700, 7)) if p.loss == loss)
