@@ -167,6 +167,9 @@ def judge(seed):
     """Return how the problem was confirmed, or a verdict that starts with "FAILED"."""
     problem = draw(seed)
     path = solve(problem)
+    unsure = (problem.form, problem.family) == ("products", "indefinite")
+    if unsure and not all(machines.converged.all() for machines in path):
+        return "reported as unconverged: conjugate gradients on an indefinite kernel"
     for C, machines in zip(problem.Cs, path or [], strict=bool(path)):
         if found := fault(problem, C, machines):
             return f"FAILED: {found}"
