@@ -51,6 +51,13 @@ class Bounds:
         From :func:`margin`, :func:`enclosing_sphere` and :func:`vc_dimension`.
     notes : tuple of str
         Why a figure is absent, and which bounds are vacuous.
+
+    Examples
+    --------
+    >>> from simsvc import SimilaritySVC, bounds
+    >>> (pair,) = bounds.assess(SimilaritySVC("euclidean"), [[0], [1], [5], [6]], list("aabb"))
+    >>> pair.classes, pair.n_objects
+    (('a', 'b'), 4)
     """
 
     classes: tuple[Any, Any]

@@ -16,8 +16,14 @@ class Sphere:
     Attributes
     ----------
     radius : float
+        The distance from the center to the farthest object.
     weights : ndarray of shape (n_objects,)
         The center is the mean of the objects under these.
+
+    Examples
+    --------
+    >>> round(enclosing_sphere([[0, 0], [0, 4]]).diameter, 3)
+    2.0
     """
 
     radius: float

@@ -48,7 +48,8 @@ def methods(name, value):
     """Those that we wrote, except where they only fill in what a public base class lists."""
     if inspect.isclass(value) and not value.__base__.__module__.startswith("similarities"):
         for method, function in inspect.getmembers(value, inspect.isfunction):
-            if not method.startswith("_") and function.__module__.startswith("sim"):
+            private = method.startswith("_") or ":meta private:" in (function.__doc__ or "")
+            if not private and function.__module__.startswith("sim"):
                 yield f"{name}.{method}", function
 
 

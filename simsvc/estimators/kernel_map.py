@@ -44,9 +44,9 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     normalize : bool
         Divide each similarity by √(s_aa · s_bb).
     conversion : str
-        "identity", "laplacian", "gaussian", "centering", "capped", "ranks", "local", "nearest",
-        "space", "laplacian_space" or "gaussian_space". "auto" is "identity" for similarities and
-        "laplacian" for dissimilarities.
+        "identity", "laplacian", "gaussian", "centering", "capped", "logarithm", "ranks", "local",
+        "nearest", "space", "laplacian_space" or "gaussian_space". "auto" is "identity" for
+        similarities and "laplacian" for dissimilarities.
     gamma : float
         The laplacian is exp(−γd/m) and the gaussian exp(−γd²/m²), for the median training
         dissimilarity m.
@@ -63,7 +63,8 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     report_ : RepairReport
     feature_names_in_ : ndarray
-        The training objects' IDs, if they have any. They also head the columns of the output.
+        The training objects' IDs, if they have any. They also head the columns of the output,
+        after ``set_output(transform="pandas")``.
 
     References
     ----------

@@ -71,7 +71,7 @@ class Repair:
     """Base class of the repairs. A subclass with a ``name`` is known by it everywhere.
 
     It defines :meth:`eigenvalues`, a function f. The kernel is then U f(Λ) Uᵀ, a new centered
-    row k becomes k U (f(Λ)/Λ) Uᵀ, and with landmarks its features are k U √f(Λ)/|Λ|.
+    row k becomes k U (f(Λ)/Λ) Uᵀ, and with landmarks its features are k U √(f(Λ)/Λ²).
 
     Attributes
     ----------
@@ -123,6 +123,8 @@ class Repair:
     def on_whole(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
         """The repaired kernel, and the map that replays it. A PSD matrix is left as it is.
 
+        :meta private:
+
         Parameters
         ----------
         matrix : Decomposition
@@ -143,6 +145,8 @@ class Repair:
 
     def on_indefinite(self, matrix: Decomposition) -> tuple[np.ndarray | Gram, Replay]:
         """The same for a matrix that has negative eigenvalues.
+
+        :meta private:
 
         Parameters
         ----------

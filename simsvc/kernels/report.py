@@ -22,23 +22,43 @@ class RepairReport:
 
     Attributes
     ----------
-    n_objects, kind, conversion, repair : the size, and the settings that were used
-    action : what the repair came to: "none", "center", "ridge", "clip" or "flip"
-    psd : whether the matrix was a valid kernel already, perhaps after centering
-    asymmetry : ‖M − Mᵀ‖ / ‖M + Mᵀ‖ off the diagonal
-    asymmetric_pairs, worst_cells : the pairs whose directions differ by more than rounding
-    missing_pairs : the pairs that were completed
-    min_eigenvalue, max_eigenvalue : the extremes of the spectrum
-    negative_fraction : the negative share of the absolute eigenvalue mass
-    non_euclidean_fraction : for dissimilarities, the same share for −½JD²J
-    epsilon : the smallest ridge that makes the matrix PSD, whichever repair was used
-    relative_epsilon : ε over the mean diagonal of JKJ
-    relative_change : ‖repaired − JKJ‖ / ‖JKJ‖, in the Frobenius norm
-    rank : the number of directions kept by the low-rank form, if that was used
-    triangle_violations : the share of sampled triples that break the triangle inequality
-    notes : what else was done to the input
-    eigenvalues : the spectrum in ascending order
-    hazards : what may spoil a classifier although no repair sees it, with the remedy
+    n_objects : int
+        The size of the matrix.
+    kind, conversion, repair : str
+        The settings that were used.
+    action : str
+        What the repair came to: "none", "center" or its name.
+    psd : bool
+        Whether the matrix was a valid kernel already, perhaps after centering.
+    asymmetry : float
+        ‖M − Mᵀ‖ / ‖M + Mᵀ‖ off the diagonal.
+    asymmetric_pairs, worst_cells : int, tuple
+        The pairs whose directions differ by more than rounding.
+    missing_pairs : int
+        The pairs that were completed, or counted as far.
+    min_eigenvalue, max_eigenvalue : float
+        The extremes of the spectrum.
+    negative_fraction : float
+        The negative share of the absolute eigenvalue mass.
+    non_euclidean_fraction : float
+        For dissimilarities, the same share for −½JD²J.
+    epsilon, relative_epsilon : float
+        The smallest ridge that makes the matrix PSD, whichever repair was used, and the same over
+        the mean diagonal of JKJ.
+    relative_change : float
+        ‖repaired − JKJ‖ / ‖JKJ‖, in the Frobenius norm.
+    rank : int
+        The number of directions kept by the low-rank form, if that was used.
+    triangle_violations : float
+        The share of sampled triples that break the triangle inequality.
+    estimated : tuple of str
+        The names of the figures that are approximate.
+    notes : tuple of str
+        What else was done to the input.
+    eigenvalues : ndarray
+        The spectrum, in ascending order.
+    hazards : tuple of str
+        What may spoil a classifier although no repair sees it, with the remedy.
 
     Examples
     --------

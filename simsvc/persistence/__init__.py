@@ -72,13 +72,23 @@ def load(
     Returns
     -------
     estimator
-        Fitted, and of the class that was saved. :func:`save` has an example.
+        Fitted, and of the class that was saved.
 
     Raises
     ------
     ValueError
         If the file is damaged or from a newer release, if something must be handed back, or if
         what was handed back does not give the proximities that were stored with it.
+
+    Examples
+    --------
+    >>> from simsvc import SimilaritySVC
+    >>> def gap(a, b):
+    ...     return abs(len(a) - len(b))
+    >>> model = SimilaritySVC(gap).fit(["a", "an", "kernel", "support"], [0, 0, 1, 1])
+    >>> save(model, "lengths.simsvc")
+    >>> load("lengths.simsvc", measure=gap).predict(["margin"]).tolist()
+    [1]
     """
     try:
         with open_archive(path) as archive:

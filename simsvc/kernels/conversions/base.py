@@ -162,6 +162,8 @@ class Conversion:
     def folded(self, weights: Any) -> tuple["Conversion", Any]:
         """A simpler conversion and its weights, with the same product.
 
+        :meta private:
+
         Parameters
         ----------
         weights : ndarray or sparse array
@@ -175,6 +177,8 @@ class Conversion:
 
     def narrowed(self, weights: Any, columns: np.ndarray) -> tuple["Conversion", Any]:
         """The same product for rows that hold only these columns; the others have no weight.
+
+        :meta private:
 
         Parameters
         ----------
@@ -191,6 +195,8 @@ class Conversion:
 
     def on_prototypes(self, weights: np.ndarray, columns: np.ndarray) -> "Conversion":
         """A like conversion for rows of only these columns, for which weights are fitted anew.
+
+        :meta private:
 
         Parameters
         ----------
