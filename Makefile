@@ -18,7 +18,7 @@ lint: .venv/.test
 
 # The manual as a site, in build/site. A warning, such as of a broken link, is an error.
 docs: .venv/.docs
-	$(BIN)/python -m sphinx -q -E -W docs build/site
+	$(BIN)/python -m sphinx -q -E -W -c docs . build/site
 
 # Installs the extra, whose tests `make test` then runs instead of skipping.
 learned: .venv/.learned
