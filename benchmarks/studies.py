@@ -1,6 +1,6 @@
 """Whether the p-values and the intervals of evaluate can be trusted, and what permutations cost.
 
-python benchmarks/studies.py [null] [coverage] [twins] [speed]
+python benchmarks/studies.py [null] [calibration] [coverage] [twins] [speed]
 """
 
 import sys
@@ -15,6 +15,10 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import GroupKFold, permutation_test_score
 
 from simsvc import SimilaritySVC, SimilaritySVCCV, evaluate
+from simsvc.evaluation.design import Design
+from simsvc.evaluation.permutation import permutation_test
+from simsvc.evaluation.scores import Scorer
+from simsvc.evaluation.study import Study
 
 STUDIES, GROUPS, FEATURES = 200, 24, 6
 FIXED = SimilaritySVC(C=10)
@@ -55,6 +59,18 @@ def null():
             result = evaluate(D, y, estimator=estimator, groups=groups, **options)
             found.append((result.p_value <= 0.05 + 1e-9, not result.finding.startswith("No skill")))
         print("  {:<38}{:7.1%}{:7.1%}".format(name, *np.mean(found, axis=0)), flush=True)
+
+
+def calibration():
+    """The search's test alone, which is quick enough for many more studies."""
+    found = []
+    for seed in range(STUDIES, 6 * STUDIES):
+        points, y, groups = sample(np.random.default_rng(seed), GROUPS, 0)
+        study = Study(SEARCH, distances(points, points), y, 1)
+        design, name = Design(3, 1, None, groups, seed), "balanced_accuracy"
+        found.append(permutation_test(study, design, name, Scorer(name), 39).p_value)
+    shares = ", ".join(f"{np.mean(np.less(found, p + 1e-9)):.1%} ≤ {p}" for p in (0.05, 0.1, 0.5))
+    print(f"The search's p-value in {len(found)} further studies: {shares}", flush=True)
 
 
 def coverage():
@@ -123,6 +139,6 @@ def speed():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    parts = {part.__name__: part for part in (null, coverage, twins, speed)}
+    parts = {part.__name__: part for part in (null, calibration, coverage, twins, speed)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

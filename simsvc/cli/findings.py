@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 import simsvc
+from similarities.objects import object_array
 from simsvc.cli.data import Data
 from simsvc.cli.sections import Mistake, Section, Table
 from simsvc.evaluation import Evaluation
@@ -87,9 +88,11 @@ def _mistakes(result: Evaluation, data: Data) -> Section:
     words += " beside its nearest training object. Look here first for wrong labels."
     if data.source.choices["layout"] == "images":
         images = dict(zip(data.ids, data.values, strict=True))
-        cards = [
-            Mistake(*row, images[row.Index], images.get(row.nearest)) for row in first.itertuples()
-        ]
+        pictured = first.assign(
+            image=object_array([images[name] for name in first.index]),
+            nearest_image=object_array([images.get(name) for name in first["nearest"]]),
+        )
+        cards = list(map(Mistake._make, pictured.itertuples()))
         return Section(title, "", {}, paragraph=words, mistakes=cards)
     first["wrong"] = [f"{row.wrong} of {row.tested}" for row in first.itertuples()]
     table = first.drop(columns="tested").fillna("–").rename(columns=_spaced)
