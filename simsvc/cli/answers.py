@@ -7,6 +7,7 @@ import numpy as np
 from similarities.matrix import some
 from simsvc.cli.console import note
 from simsvc.cli.data import NewObjects, Options
+from simsvc.cli.keywords import no_effect
 from simsvc.cli.sections import Section, Table
 
 REASON = ["training_object", "label", "proximity", "contribution"]
@@ -28,6 +29,8 @@ def _records(fitted: Any, new: NewObjects, classes: list[Any], options: Options)
     typical = None
     if "reject" in options:
         typical = fitted.typicality(new.values, **new.given)[new.rows]
+        if (least := 1 / (len(fitted.model_.typicality.held_out) + 1)) >= options["reject"]:
+            no_effect("reject", f"with so few training objects, no typicality is below {least:.3g}")
         # That checked the rows for all but being far, which is now an answer.
         getattr(fitted, "estimator_", fitted).check_rows = False
     if classes:

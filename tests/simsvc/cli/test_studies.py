@@ -168,6 +168,7 @@ def test_a_far_row_is_an_answer_with_reject():
     table = pd.read_csv(io.StringIO(run("predict model far.csv --reject 0.05").stdout))
     assert table["label"].isna().all()
     assert (table["typicality"] < 0.05).all()
+    assert "--reject has no effect" in run("predict model far.csv --reject 0.01").stderr
     found = data("predict model m.csv --reject 0.05")["predictions"]
     assert [row["label"] for row in found] == SHEET["label"].tolist()
 
