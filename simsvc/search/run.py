@@ -18,7 +18,7 @@ from simsvc.search.confirm import confirm
 from simsvc.search.folds import Split, make_folds, make_splits
 from simsvc.search.judges import Judge
 from simsvc.search.risk import rate_by_risk
-from simsvc.search.screen import FAMILIES, Rating, finalists, ranking, screen
+from simsvc.search.screen import Rating, finalists, n_finalists, ranking, screen
 from simsvc.search.vote import LARGE, Found, vote
 
 # Asymmetry in fewer than this share of the pairs looks like typos, not like a directed measure.
@@ -58,15 +58,16 @@ def search(
     judge, recipes = Judge(scoring, seed), candidates(grid, training)
     splits = _enough(splits, len(training)) if own else splits
     in_folds = replace(training, proximities=proximities.for_folds())
+    count = n_finalists(len(training))
     n_families = len({recipe.family for recipe in recipes})
-    with Progress("Search", n_families + len(splits) * FAMILIES, "kernels") as progress:
+    with Progress("Search", n_families + len(splits) * count, "kernels") as progress:
         ratings: dict[Recipe, Rating] = {}
         if proximities.can_sample:
             rate = partial(screen, training, in_folds, judge, None if own else splits, progress)
             ratings = rate(recipes)
             if pair := best_pair(ranking(ratings), proximities.source.variants):
                 ratings |= rate(candidates(grid, training, views=pair))
-        best = finalists(ratings, grid.repair is not None, grid.C is not None) or recipes
+        best = finalists(ratings, count, grid.repair is not None, grid.C is not None) or recipes
         tiny = combine and grid.is_open and np.median(np.bincount(training.codes)) <= TINY
         usual = without_evidence(grid, training) if tiny else []
         usual = [recipe for recipe in usual if recipe != nearest_neighbor(recipe.family.view)]

@@ -22,9 +22,9 @@ from simsvc.search.judges import Judge, Truth
 from simsvc.solvers.least_squares import Smoother
 
 MOST_OBJECTS = 400
-# What goes on to the folds: families (and one more for each further view), with their two best
-# repairs, and so many values of C for least squares.
-FAMILIES, MOST_FAMILIES, CS_EACH = 2, 10, 4
+# So many families go on to the folds, and one more for each further view. A small set gets more,
+# as its ranking is noisier and its folds are cheap; a larger one also gets fewer values of C.
+FAMILIES, FAMILIES_IF_SMALL, MOST_FAMILIES, CS_EACH = 2, 5, 10, 4
 
 
 class Rating(NamedTuple):
@@ -105,12 +105,19 @@ def ranking(ratings: dict[Recipe, Rating]) -> list[Recipe]:
     return sorted(ratings, key=lambda recipe: ratings[recipe].cost)
 
 
-def finalists(ratings: dict[Recipe, Rating], all_repairs: bool, all_Cs: bool) -> list[Recipe]:
+def n_finalists(n: int) -> int:
+    """How many families of one view go on to the folds, for n objects."""
+    return int(np.clip(round(MOST_OBJECTS / n), FAMILIES, FAMILIES_IF_SMALL))
+
+
+def finalists(
+    ratings: dict[Recipe, Rating], count: int, all_repairs: bool, all_Cs: bool
+) -> list[Recipe]:
     """The candidates that deserve folds, in their order. What the user has listed all goes on."""
     ranked = ranking(ratings)
     n_views = len({recipe.family.view for recipe in ratings})
     chosen = set()
-    for family in grouped(ranked, lambda r: r.family)[: min(FAMILIES + n_views - 1, MOST_FAMILIES)]:
+    for family in grouped(ranked, lambda r: r.family)[: min(count + n_views - 1, MOST_FAMILIES)]:
         for place, alike in enumerate(grouped(family, lambda r: r.repair)):
             paths = grouped(alike, lambda r: r.loss)
             if place and not all_repairs:  # a second repair gets only the cheaper loss
@@ -120,7 +127,9 @@ def finalists(ratings: dict[Recipe, Rating], all_repairs: bool, all_Cs: bool) ->
                     if place == 1 and (p[0].loss == LEAST_SQUARES or len(paths) == 1)
                 ]
             chosen.update(
-                recipe for path in paths for recipe in path[: None if all_Cs else CS_EACH]
+                recipe
+                for path in paths
+                for recipe in path[: None if all_Cs or count > FAMILIES else CS_EACH]
             )
     return [recipe for recipe in ratings if recipe in chosen]
 

@@ -29,7 +29,7 @@ class Identity(Conversion):
 class Laplacian(Conversion):
     """exp(−γd/m)."""
 
-    name, gammas = "laplacian", (1.0, 3.0)
+    name, gammas = "laplacian", (1.0, 4.0)
 
     def formula(self, d: np.ndarray) -> np.ndarray:
         return decay(d, self.gamma)

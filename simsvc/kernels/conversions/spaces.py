@@ -56,7 +56,7 @@ class LaplacianSpace(Space):
 class GaussianSpace(Conversion):
     """A Gaussian of the distance between two objects' rows. ``anchors`` are the training rows."""
 
-    name, gammas, psd, reads_all = "gaussian_space", (0.25,), True, True
+    name, gammas, psd, reads_all = "gaussian_space", (0.25, 1.0), True, True
 
     def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
         # It keeps no width, as its features change with the training set.
