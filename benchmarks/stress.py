@@ -158,7 +158,9 @@ def fault(problem, C, machines):
         allowed = 2 * TOL * (np.sqrt(len(y)) if problem.form == "products" else 1)
         if not (found.infeasibility <= 1e-9 and found.violation <= allowed + rounding):
             return f"not optimal: {found}"
-        if not np.isclose(machines.objective[p], found.objective, 1e-5 + rounding / 50, atol=0):
+        # Least squares reports ½yᵀβ, which is the objective as far as its equations are met.
+        slack = found.violation * np.abs(coef).sum() * (problem.loss == "least_squares")
+        if not np.isclose(machines.objective[p], found.objective, 1e-5 + rounding / 50, slack):
             return f"reports {machines.objective[p]}, but has {found.objective}"
     return None
 

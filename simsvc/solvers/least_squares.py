@@ -6,7 +6,7 @@ the inverse that maps y to β.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -168,7 +168,7 @@ def _times(K: np.ndarray, beta: np.ndarray) -> np.ndarray:
 
 
 def _through_features(F: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    return _times(F, sum(F[rows].T @ beta[rows] for rows in strips(len(F))))
+    return _times(F, reduce(np.add, (F[rows].T @ beta[rows] for rows in strips(len(F)))))
 
 
 def _iterate(
