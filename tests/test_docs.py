@@ -22,17 +22,16 @@ def examples(page, language):
 
 
 @pytest.mark.parametrize(
-    ("page", "language"),
-    [(page, language) for page in PAGES for language in RUNNERS if examples(page, language)],
-    ids=lambda value: value if value in RUNNERS else name(value),
+    "page", [page for page in PAGES if any(examples(page, kind) for kind in RUNNERS)], ids=name
 )
-def test_the_examples_run(page, language, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    command = [*RUNNERS[language], examples(page, language)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    for language, runner in RUNNERS.items():  # the commands may read what Python wrote
+        command = [*runner, examples(page, language)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
