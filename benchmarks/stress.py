@@ -110,7 +110,7 @@ def draw(seed):
 
 def solve(problem, solver="smo"):
     """The machines for each C, or None if two sides are found inseparable."""
-    K, form = problem.K, problem.form if solver == "smo" else "array"
+    K, form = problem.K, problem.form if solver == "smo" or problem.form == "gram" else "array"
     rows = lambda a, b: K[np.ix_(a, b)], K.diagonal(), K.nbytes // 10
     kernel = {
         "rows": Rows(*rows),

@@ -99,13 +99,17 @@ def solve_least_squares(
         F = kernel.F if len(members) == len(kernel) else kernel.F[members]
         # Products are in float64. Large features are converted strip by strip, each time.
         product = partial(_through_features, F.astype(float) if F.size < 1 << 22 else F)
-        return [
+        fits = [
             Fit(
                 *_refine(partial(smoother.solve, C), product, targets, C * weights, tol),
                 partial(smoother.inverse_diagonal, C),
             )
             for C in Cs
         ]
+        if F.dtype == np.float64 or all(fit.converged.all() for fit in fits):
+            return fits
+        exact = Features(kernel.F.astype(float))  # C is too large for float32
+        return solve_least_squares(exact, members, targets, weights, Cs, tol, n_jobs)
     n = len(members)
     remedy = "Least squares needs it twice over. Use ", Option("landmarks"), ", or the hinge loss."
     require_memory((n, n), 16, *remedy)

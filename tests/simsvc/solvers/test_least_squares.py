@@ -119,7 +119,7 @@ def test_float32_features_at_a_large_C_are_right_or_say_so(dimensions):
     X, codes, scheme = points(5, dimensions=dimensions)
     F = X.astype(np.float32)
     K = F.astype(float) @ F.astype(float).T
-    large, absurd = train_machines(Features(F), codes, [1e4, 1e13], scheme=scheme, **LS)
+    large, absurd = train_machines(Features(F), codes, [1e4, 1e22], scheme=scheme, **LS)
     expected = RidgeClassifier(1e-4).fit(X, codes).decision_function(X)
     assert_allclose(K @ large.coef + large.intercept, expected, atol=2e-3)
     assert large.converged.all() and not absurd.converged.any()

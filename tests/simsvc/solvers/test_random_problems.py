@@ -19,7 +19,7 @@ def test_random_problems_are_solved(family):
         assert not stress["judge"](seed).startswith("FAILED"), seed
 
 
-@pytest.mark.parametrize("seed", [1594, 5956], ids=["float32 products", "drifting residual"])
+@pytest.mark.parametrize("seed", [1594, 5956, 17820], ids=["float32 gram", "drift", "large C"])
 def test_least_squares_survives_rounding(seed):
     assert not stress["judge"](seed).startswith("FAILED")
 
