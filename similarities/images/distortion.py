@@ -28,7 +28,7 @@ class ImageDistortion(PixelMeasure):
         How many pixels a partner may be away, along each axis. About an eighth of the object's
         size suits digits.
     context : int
-        How many pixels to each side count towards a cost: 1 is a 3 × 3 window.
+        How many pixels to each side count toward a cost: 1 is a 3 × 3 window.
     symmetrize : {"max", "mean", "min", None}
         How the two directions combine. None gives the one from ``a`` to ``b``.
     power : {2, 1}

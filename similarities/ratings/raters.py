@@ -26,7 +26,7 @@ class Consensus:
         Symmetric, with NaN where nobody rated.
     agreement : Series
         Each rater's correlation with the consensus of the others, once a reversed scale has been
-        turned round. NaN for one who shares too few pairs with them.
+        turned around. NaN for one who shares too few pairs with them.
     weights : Series
         Each rater's say in a pair that everyone rated. They sum to 1.
     reversed : Series
