@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from similarities.runtime.jit import REORDER, jit
 from similarities.runtime.memory import require_memory
+
+# From this many multiplications on, vectorized code repays its compilation.
+COMPILED_ABOVE = 2e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +49,16 @@ class Hits:
         return np.asarray(self.excess.toarray() + self.far, dtype)
 
     def __matmul__(self, weights: Any) -> np.ndarray:
-        product = self.excess.astype(weights.dtype, copy=False) @ weights
-        product = product.toarray() if sparse.issparse(product) else product
+        excess = self.excess
+        if sparse.issparse(weights):
+            product = (excess @ weights).toarray()
+        elif excess.nnz * weights.shape[1] < COMPILED_ABOVE:
+            product = excess.astype(weights.dtype, copy=False) @ weights
+        else:
+            product = np.zeros((len(self), weights.shape[1]), weights.dtype)
+            _add_product(
+                excess.indptr, excess.indices, excess.data, np.ascontiguousarray(weights), product
+            )
         return product + self.far * weights.sum(axis=0) if self.far else product
 
     def map(self, function: Callable[[np.ndarray], np.ndarray]) -> "Hits":
@@ -82,6 +94,22 @@ def has_hits(rows: Any, far: float | None) -> np.ndarray:
     return (
         (rows.excess != 0).sum(axis=1) > 0 if isinstance(rows, Hits) else (rows != far).any(axis=1)
     )
+
+
+@jit(fastmath=REORDER)
+def _add_product(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for i in range(len(out)):
+        row = out[i]
+        for cell in range(starts[i], starts[i + 1]):
+            value, other = out.dtype.type(values[cell]), weights[columns[cell]]
+            for j in range(row.size):
+                row[j] += value * other[j]
 
 
 def _with_data(pattern: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:

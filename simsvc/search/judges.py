@@ -95,7 +95,10 @@ class Judge:
     def _score(self, outputs: np.ndarray, truth: Truth, rows: Any = slice(None)) -> float:
         assert self.scorer is not None
         given = {} if truth.weights is None else {"sample_weight": truth.weights[rows]}
-        model, places = _Replayed(truth.classes, outputs), np.arange(len(truth.codes))[rows, None]
+        model, places = (
+            _StoredOutputs(truth.classes, outputs),
+            np.arange(len(truth.codes))[rows, None],
+        )
         try:
             return float(self.scorer(model, places, truth.classes[truth.codes[rows]], **given))
         except ValueError:
@@ -104,7 +107,7 @@ class Judge:
             return np.nan  # some scorers are undefined unless every class is held out
 
 
-class _Replayed(ClassifierMixin, BaseEstimator):
+class _StoredOutputs(ClassifierMixin, BaseEstimator):
     """A classifier for scorers to question, whose objects are row numbers of stored outputs."""
 
     def __init__(self, classes_: np.ndarray, outputs: np.ndarray) -> None:

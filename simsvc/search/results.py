@@ -145,7 +145,7 @@ class Results:
         if conversion.gammas:
             words[0] += f" with gamma {chosen['gamma']:g}"
         words.append(f"repair {recipe.repair}")
-        if any(self.channels[k].directed for k in recipe.family.view.channels):
+        if len({other.family.view.rule for other in self.recipes}) > 1:
             words.append(f"symmetrized by the {chosen['symmetrize']}")
         if chosen.get("normalize"):
             words.append("normalized")

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from similarities import ProximityMatrix
 from simsvc import KernelMap, SimilaritySVC, diagnose, load, save
+from simsvc.proximities.hits import Hits
 
 pytestmark = pytest.mark.filterwarnings("ignore:The ridge is")
 SPARSE = {"cache_size": 1e-3}
@@ -137,3 +138,10 @@ def test_nan_in_a_sparse_matrix_is_named():
     new.data[8] = np.nan
     with pytest.raises(ValueError, match=r"stores nan at \(1, "):
         SimilaritySVC().fit(known, y).predict(new)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_compiled_product_equals_the_dense_one(dtype, monkeypatch):
+    monkeypatch.setattr("simsvc.proximities.hits.COMPILED_ABOVE", 0)
+    rows, weights = Hits.of(hits()[2], far=0.5), np.random.default_rng(0).normal(size=(5, 90))
+    assert_allclose(rows @ weights.astype(dtype).T, np.asarray(rows) @ weights.T, atol=1e-4)
