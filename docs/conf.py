@@ -8,6 +8,7 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 include_patterns = ["index.md", "docs/**"]
 exclude_patterns = [".*", "build"]
 default_role = "literal"
+smartquotes = False  # the docstrings quote Python strings
 myst_heading_anchors = 3
 
 autodoc_default_options = {"members": True, "imported-members": True}
