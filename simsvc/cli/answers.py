@@ -1,5 +1,6 @@
 """What a classifier says of new objects: their classes, whether they are typical, and why."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,10 @@ REASON = ["training_object", "label", "proximity", "contribution"]
 def predictions(fitted: Any, new: NewObjects, options: Options) -> Section:
     """An object gets no label if it has no hit, or is less typical than --reject allows."""
     classes = fitted.classes_.tolist() if hasattr(fitted, "predict_proba") else []
-    records = _records(fitted, new, classes, options) if new.ids else []
+    with warnings.catch_warnings():
+        if new.no_hit and not hasattr(fitted, "compression_"):  # here they get no guess at all
+            warnings.filterwarnings("ignore", "No hit among")
+        records = _records(fitted, new, classes, options) if new.ids else []
     if new.no_hit:
         note(f"No hit among the training objects, and so no label: {some(sorted(new.no_hit))}.")
     header = ["id", "label", *(f"p({name})" for name in classes)]

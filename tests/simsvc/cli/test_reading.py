@@ -79,6 +79,7 @@ def test_from_hits_to_predictions(value, flags):
     Path("new.fasta").write_text(">s18\nA\n>s21\nC\n>alone\nG\n")
     found = predictions("predict model new.m8 --ids new.fasta")
     assert found == {"s18": "ash", "s21": "ash", "alone": None}
+    assert "guess" not in run("predict model new.m8 --ids new.fasta").stderr
 
 
 def test_labeled_objects_without_a_hit_count_and_unlabeled_queries_are_predicted():
