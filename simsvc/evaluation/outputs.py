@@ -73,7 +73,7 @@ class Tested:
         return cls(classes, objects, codes[objects], splits, units, draws)
 
 
-class Replayed(ClassifierMixin, BaseEstimator):
+class StoredClassifier(ClassifierMixin, BaseEstimator):
     """A classifier for scikit-learn's scorers, whose objects are row numbers of stored outputs."""
 
     def __init__(self, classes_: np.ndarray, outputs: Outputs) -> None:
