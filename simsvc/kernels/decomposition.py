@@ -1,9 +1,8 @@
 """One converted matrix, with the tests and the eigenpairs that all its repairs share."""
 
-from functools import cached_property
-
 import numpy as np
 
+from similarities.runtime.cached import cached
 from simsvc.kernels import linalg
 from simsvc.proximities.scan import sample_cells
 
@@ -22,28 +21,28 @@ class Decomposition:
     ) -> None:
         self.matrix, self.known_psd, self.must_center, self.seed = matrix, psd, centered, seed
 
-    @cached_property
+    @cached
     def means(self) -> np.ndarray:
         return self.matrix.mean(axis=1, dtype=float)
 
-    @cached_property
+    @cached
     def centered(self) -> np.ndarray:
         return linalg.center(self.matrix, self.means)
 
-    @cached_property
+    @cached
     def noise(self) -> float:
         """The size of an eigenvalue that rounding explains."""
         return linalg.noise_level(linalg.frobenius(self.matrix), precision(self.matrix))
 
-    @cached_property
+    @cached
     def passes_untouched(self) -> bool:
         return not self.must_center and linalg.is_psd(self.matrix, self.noise)
 
-    @cached_property
+    @cached
     def conditionally_psd(self) -> bool:
         return linalg.is_psd(self.matrix, self.noise, self.means)
 
-    @cached_property
+    @cached
     def pairs(self) -> linalg.Eigenpairs:
         if len(self.matrix) > EXACT_LIMIT and 1e-35 < self.noise < 1e20:  # float32 can hold it
             # This centered copy is gone before the repaired kernel takes its place in memory.
@@ -52,7 +51,7 @@ class Decomposition:
                 return found
         return self.all_pairs
 
-    @cached_property
+    @cached
     def all_pairs(self) -> linalg.Eigenpairs:
         return linalg.eigenpairs(self.centered)
 
