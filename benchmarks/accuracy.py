@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from common import in_own_process, load, peak_memory, timed
 from scipy.spatial.distance import cdist, squareform
+from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import (
     StratifiedShuffleSplit,
@@ -21,6 +22,7 @@ from sklearn.svm import SVC
 from similarities import DTW, Jaccard, pairwise
 from similarities.series import default_measures
 from simsvc import SimilaritySVC, SimilaritySVCCV, save
+from simsvc.proximities.memory import REPAIR_COPIES, WEIGHT_BYTES
 
 MATRICES = "aural_sonar protein voting catcortex newsgroups balls3d mur92_judgements"
 SERIES = "ArrowHead ECG200 FacesUCR GunPoint ItalyPowerDemand MedicalImages OSULeaf SwedishLeaf"
@@ -135,12 +137,16 @@ def rescaled():
 def many_classes(n, k, estimator):
     rng, y = np.random.default_rng(0), np.arange(n + 500) % k
     points = rng.normal(size=(k, 30))[y] + 0.5 * rng.normal(size=(n + 500, 30))
+    warm = cdist(points[:350], points[:350], "chebyshev")
+    clone(estimator).fit(warm, np.arange(350) % 3)  # loads the compiled code
+    before, estimate = peak_memory(), WEIGHT_BYTES * n * k + 8 * n * n * (1 + REPAIR_COPIES)
     D, new = np.split(cdist(points, points[:n], "chebyshev"), [n])
     seconds, model = timed(lambda: estimator.fit(D, y[:n]))
     with tempfile.TemporaryDirectory() as folder:
         save(model, path := Path(folder) / "model")
         errors = 1 - model.score(new, y[n:]), np.mean(nearest(new, y[:n]) != y[n:])
-        return [seconds, path.stat().st_size / 1e6, peak_memory() / 1e9, *(100 * np.array(errors))]
+        sizes = np.array([path.stat().st_size, peak_memory(), peak_memory() - before, estimate])
+        return [seconds, *(sizes / 1e6), *(100 * np.array(errors))]
 
 
 def classes():
@@ -151,7 +157,9 @@ def classes():
         for name, estimator in (("fixed", SimilaritySVC()), ("search", SimilaritySVCCV()))
     }
     rows = ((name, in_own_process(many_classes, *job)) for name, job in jobs.items())
-    table(["seconds", "file, MB", "memory, GB", "error", "neighbor's"], rows)
+    table(
+        ["seconds", "file, MB", "peak, MB", "its growth", "estimate", "error", "neighbor's"], rows
+    )
 
 
 def weights():
