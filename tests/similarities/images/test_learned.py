@@ -33,7 +33,9 @@ class Rows:
 
 
 @pytest.mark.parametrize(
-    "measure", [Embedding(Rows()), PatchMatching(Rows()), PatchMatching(Rows(), None)], ids=repr
+    "measure",
+    [Embedding(Rows()), PatchMatching(Rows()), PatchMatching(Rows(), None)],
+    ids=["embedding", "patches", "directed"],
 )
 def test_keeps_its_promises(measure):
     check_measure(measure, PHOTOS)
