@@ -178,7 +178,10 @@ class SimilaritySVCCV(ProximityClassifier):
         training = read_training_set(options, X, y, sample_weight)
         if groups is not None:
             training = replace(
-                training, groups=group_codes(align(groups, training.proximities.ids, "groups"))
+                training,
+                groups=group_codes(
+                    align(groups, training.proximities.ids, "groups"), len(training)
+                ),
             )
         found = search(
             training, read_grid(options), self.cv, self.scoring, self.criterion, self.combine

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from similarities.runtime.progress import Progress
+from simsvc.errors import InputError
 from simsvc.model.recipe import Recipe, grouped, solve
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.hits import Hits
@@ -87,8 +88,14 @@ def _try_family(
     nearness = values.excess if isinstance(values, Hits) else values
     nearness = nearness if view.kind(known.channels) == SIMILARITY else -nearness
     nearest = present[known.codes[known.columns][nearness.argmax(axis=1)]]
+    try:
+        solutions = list(solve(training, family))
+    except InputError:  # a kernel that this fold cannot make says nothing; training would say why
+        return dict.fromkeys(
+            family, (np.zeros((len(nearest), n_classes), np.float32), nearest, np.nan)
+        )
     converted, repaired = None, {}
-    for solved in solve(training, family):
+    for solved in solutions:
         if converted is None:
             converted = solved.converted.conversion(values)
         if (repair := solved.repaired.repair) not in repaired:

@@ -34,9 +34,7 @@ def make_splits(
 ) -> list[Split]:
     """The splits of a number of folds, a scikit-learn splitter or a list of splits."""
     n = len(codes)
-    if groups is not None and len(groups) != n:
-        raise InputError(f"There are {len(groups)} groups for {n} objects. Give one for each.")
-    groups = group_codes(groups)
+    groups = group_codes(groups, n)
     if not isinstance(cv, numbers.Integral):
         splits = check_cv(cv, codes, classifier=True).split(np.zeros((n, 1)), codes, groups)
         return [(np.sort(np.arange(n)[a]), np.arange(n)[b]) for a, b in splits]
@@ -51,10 +49,12 @@ def make_splits(
     return result
 
 
-def group_codes(groups: Any) -> np.ndarray | None:
+def group_codes(groups: Any, n: int) -> np.ndarray | None:
     """Groups of any hashable type as numbers. A tuple, or a row of a table, is one group."""
     if groups is None:
         return None
+    if len(groups) != n:
+        raise InputError(f"There are {len(groups)} groups for {n} objects. Give one for each.")
     listed = (
         groups.tolist() if isinstance(groups, np.ndarray) else np.asarray(groups, object).tolist()
     )

@@ -46,7 +46,8 @@ class Results:
             ]
             places = list(map(self.recipes.index, found.votes))
             spreads[places], n_folds[places] = np.std(by_fold, axis=1), held_out.folds[-1] + 1
-        order = np.lexsort((costs, ~final))  # those that were only screened come last
+        # The one with the most votes comes first, and those that were only screened last.
+        order = np.lexsort((costs, ~final, np.arange(len(costs)) != self.best))
         return {
             "params": params,
             **{f"param_{n}": np.array([p.get(n) for p in params], dtype=object) for n in names},

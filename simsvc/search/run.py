@@ -13,7 +13,15 @@ from simsvc.model.calibration import Calibration
 from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.cleaning import warn_of_asymmetry
-from simsvc.search.candidates import Grid, best_pair, candidates, nearest_neighbor, without_evidence
+from simsvc.schemes.machines import LOSSES
+from simsvc.search.candidates import (
+    LEAST_SQUARES,
+    Grid,
+    best_pair,
+    candidates,
+    nearest_neighbor,
+    without_evidence,
+)
 from simsvc.search.confirm import confirm
 from simsvc.search.folds import Split, make_folds, make_splits
 from simsvc.search.judges import Judge
@@ -48,7 +56,7 @@ def search(
     splits, own = make_splits(cv, training.codes, groups, seed), isinstance(cv, numbers.Integral)
     splits = [(a, b) for a, b in splits if np.isin(training.codes[b], training.codes[a]).any()]
     if not splits:
-        if groups is None and np.bincount(training.codes).max() > 2:
+        if groups is None and np.bincount(training.codes).max() > 1:
             raise InputError(
                 "No split holds out an object of a class that it trains on. Choose another ",
                 Option("cv"),
@@ -78,7 +86,16 @@ def search(
     if held_out is None:
         return _without_folds(grid, training, combine)
 
-    return vote(training, judge, ratings, best, usual, held_out, combine, grid.is_open)
+    return vote(
+        training,
+        judge,
+        ratings,
+        best,
+        usual,
+        held_out,
+        combine,
+        grid.is_open and LEAST_SQUARES in (grid.loss or LOSSES),
+    )
 
 
 def _enough(splits: list[Split], n: int) -> list[Split]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from similarities.runtime.parallel import count_workers, map_tasks
 from similarities.runtime.progress import Progress
+from simsvc.errors import InputError
 from simsvc.kernels.repairs import REPAIRS
 from simsvc.model.recipe import Recipe, grouped
 from simsvc.model.training_set import TrainingSet
@@ -171,7 +172,10 @@ def _rate_family(
             if unchanged:  # every such repair leaves a PSD matrix as it is
                 continue
             unchanged = True
-        smoother = Smoother.of(converted.features(alike[0].repair), members, weights)
+        try:
+            smoother = Smoother.of(converted.features(alike[0].repair), members, weights)
+        except InputError:  # such as landmarks without a positive direction; others may do
+            continue
         unit = weights.sum() / (smoother.values.sum() or 1.0)
         asked = [r.C * (unit if r.relative else 1) for r in alike if r.loss == LEAST_SQUARES]
         Cs = np.array(asked or [unit * C for C in SQUARES_CS])

@@ -53,6 +53,17 @@ def test_the_nearest_neighbor_takes_over_where_it_beats_every_kernel():
     assert model.score((D + 0.7 * np.eye(120))[:50], y[:50]) == 1
 
 
+def test_a_kernel_that_cannot_be_made_does_not_end_the_search():
+    y = np.arange(60) % 3
+    D, new, truth = problem(y)
+    options = {"landmarks": 20, "conversion": "laplacian"}
+    assert (
+        SimilaritySVCCV(repair=["none", "clip"], **options).fit(D**4, y).score(new**4, truth) > 0.9
+    )
+    with pytest.raises(ValueError, match="cannot go with landmarks"):
+        SimilaritySVCCV(repair="none", **options).fit(D**4, y)
+
+
 def test_ranks_are_blind_to_a_monotone_rescaling():
     y = np.arange(40) % 4
     D, new, _ = problem(y)
