@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,16 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from similarities.errors import InputError, Option
+from similarities.errors import InputError, Option, warn
 from similarities.io import limits
 from similarities.io.names import tidy
 from similarities.io.options import about, parsing
+from similarities.matrix import some
 
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "PPM", "WEBP")
 SUFFIXES = (
     ".png",
     ".jpg",
     ".jpeg",
+    ".jfif",
     ".gif",
     ".bmp",
     ".tif",
@@ -31,6 +34,8 @@ SUFFIXES = (
     ".ppm",
     ".webp",
 )
+# Pictures that are not read: of phones, of the web, cameras' raw files, and others.
+_UNREAD = re.compile(r"(?i)\.(hei[cf]|avif|jxl|jp2|dng|cr[23]|nef|arw|raf|orf|rw2|svg|psd|dcm)$")
 # TIFF's tags, by their numbers.
 _SUBFILE_TYPE, _BITS, _PHOTOMETRIC, _SAMPLE_FORMAT = 254, 258, 262, 339
 
@@ -46,7 +51,12 @@ def read(
     if not (max_side is None or (isinstance(max_side, Integral) and max_side > 0)):
         raise InputError(Option("max_side"), f" must be a number of pixels, not {max_side!r}.")
     root = path.parent if path.is_file() else path
-    files = [Path(path.name)] if path.is_file() else sorted(_find(root), key=_id)
+    found = [Path(path.name)] if path.is_file() else sorted(_find(root), key=_id)
+    files = [file for file in found if not _UNREAD.search(file.name)]
+    # Cameras often write a raw file beside each JPEG, and then nothing is lost.
+    stems = {file.with_suffix("") for file in files}
+    if lost := [_id(file) for file in found if file.with_suffix("") not in stems]:
+        warn(f"{path}: left out for their format: {some(lost)}. Save them as JPEG or PNG.")
     if not files:
         raise InputError(f"there are no images in it. They must end in {', '.join(SUFFIXES)}.")
     values = 0
@@ -92,7 +102,7 @@ def _find(root: Path) -> Iterator[Path]:
             if not name.startswith((".", "__MACOSX")) and (here / name).resolve() not in above
         ]
         for name in names:
-            if not name.startswith(".") and name.lower().endswith(SUFFIXES):
+            if name[0] != "." and (name.lower().endswith(SUFFIXES) or _UNREAD.search(name)):
                 limits.check_objects(count := count + 1)
                 yield (here / name).relative_to(root)
 

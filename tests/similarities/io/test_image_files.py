@@ -90,3 +90,12 @@ def test_large_photographs_are_reduced_before_they_count(tmp_path, monkeypatch):
         images.read(tmp_path)
     with pytest.raises(ValueError, match="max_side must be a number of pixels, not 0"):
         images.read(tmp_path, max_side=0)
+
+
+def test_pictures_that_cannot_be_read_are_named_and_other_files_are_not(tmp_path):
+    for name in "a.jpg", "b.jfif":
+        Image.new("L", (4, 4)).save(tmp_path / name, "JPEG")
+    for name in "a.CR2", "c.HEIC", "._d.heic", "notes.txt", "Thumbs.db":
+        (tmp_path / name).write_text("x")
+    with pytest.warns(UserWarning, match="for their format: 'c.HEIC'. Save"):
+        assert images.read(tmp_path)[1] == ["a.jpg", "b.jfif"]
