@@ -134,6 +134,11 @@ def gallery(
         shape = shape or next(
             filter(None, (getattr(f, "shape", None) for f in transforms.values())), None
         )
+    if not support.size:
+        raise InputError(
+            "The model has no support vectors to show: under least squares they are the objects "
+            'that would be in doubt if left out, and none is. Train with loss="hinge".'
+        )
     chosen = support[np.linspace(0, len(support) - 1, min(n, len(support))).astype(int)]
     rows = {"": objects[chosen]}
     rows |= {

@@ -124,6 +124,13 @@ def test_the_gallery_draws_photographs_as_they_are(ax, white):
         np.testing.assert_allclose(colors, np.atleast_3d(photo) * np.ones(3), atol=0.01)
 
 
+def test_the_gallery_says_when_there_is_no_support_vector(ax):
+    points, sides = make_blobs(20, centers=[[0, 0], [9, 9]], cluster_std=0.1, random_state=0)
+    model = SimilaritySVC("euclidean", loss="least_squares").fit(points, sides)
+    with pytest.raises(ValueError, match="no support vectors to show"):
+        plots.gallery(model, points, ax=ax)
+
+
 def test_the_gallery_draws_series_as_curves(ax):
     series = IMAGES.reshape(60, -1)
     model = VirtualSVC(SimilaritySVC(Gaussian()), series_warps()).fit(series, LABELS)
