@@ -52,6 +52,8 @@ def comparison(table: pd.DataFrame) -> Section:
         if level
         else "All others are clearly behind it (p ≤ 0.05)."
     )
+    if not table["beats_guessing"].any():
+        finding = f"No skill is shown: none is clearly better than guessing. {finding}"
     shown = with_intervals(table).assign(
         **{
             "1-NN": table["nearest_neighbor"].map(partial(figure, "error")),

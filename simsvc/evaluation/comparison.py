@@ -20,7 +20,7 @@ from similarities.objects import Objects
 from simsvc.errors import InputError, Option, Wording
 from simsvc.estimators.options import as_seed
 from simsvc.estimators.svccv import SimilaritySVCCV
-from simsvc.evaluation.contest import OURS, Contest
+from simsvc.evaluation.contest import MAJORITY, OURS, Contest
 from simsvc.evaluation.design import Design, number_groups
 from simsvc.evaluation.scores import Estimate, Scoring, estimate_all, read_scoring
 from simsvc.evaluation.study import Study
@@ -83,6 +83,7 @@ def compare(
         as in ``Evaluation.scores``; ``nearest_neighbor``, that rule's error;
         ``negative_fraction``, of the eigenvalue mass of the similarities or of −½JD²J;
         ``measure_seconds`` and ``fit_seconds``, to compute the matrix and to train on one split;
+        ``beats_guessing``, whether the first scorer is clearly above that of the majority class;
         and ``p_value``, of a paired test of the first scorer against the best row, which has NaN.
         Tukey's range allows for the best having been picked from all rows.
 
@@ -118,11 +119,14 @@ def compare(
     if len(studies) > 1 and isinstance(estimator, SimilaritySVCCV) and estimator.landmarks is None:
         studies[MIX], seconds[MIX] = _mixed(list(studies.values())), sum(seconds.values())
 
-    estimates, more = {}, {}
+    estimates, more, lead = {}, {}, next(iter(scorers))
     for name, study in studies.items():
         contest, start = Contest(study, design, splits, unrepaired=False), time.perf_counter()
         (outputs, nearest, _), tested = contest.run(name), contest.tested
+        estimates[name] = estimate_all(scorers, outputs[OURS], tested)
+        guessing = estimate_all(scorers, outputs[MAJORITY], tested)[lead]
         more[name] = {
+            "beats_guessing": bool(estimates[name][lead].beats(guessing)),
             "nearest_neighbor": np.mean((study.codes[nearest] != tested.codes) | (nearest < 0)),
             "fit_seconds": (time.perf_counter() - start) / len(splits),
             "measure_seconds": seconds[name],
@@ -130,9 +134,8 @@ def compare(
             if name == MIX
             else _negative_fraction(study.whole.proximities),
         }
-        estimates[name] = estimate_all(scorers, outputs[OURS], tested)
-    lead = next(iter(scorers))
     order = ["nearest_neighbor", "negative_fraction", "measure_seconds", "fit_seconds"]
+    order.append("beats_guessing")
     table = score_table(estimates).join(pd.DataFrame.from_dict(more, orient="index")[order])
     return table.assign(p_value=against_the_best([row[lead] for row in estimates.values()]))
 
@@ -156,6 +159,9 @@ def _studies(
         )
     if "measure" not in getattr(estimator, "get_params", dict)():
         raise InputError(f"compare takes a SimilaritySVC or a SimilaritySVCCV, not {estimator!r}.")
+    for name, given in candidates.items():
+        if isinstance(given, list | tuple) and given and _is_measure(given[0]):
+            raise InputError(f"{name} is a list of measures. Give each a name of its own.")
     measured = [name for name, given in candidates.items() if _is_measure(given)]
     if measured and objects is None:
         raise InputError(f"{measured[0]} is a measure, so give its ", Option("objects"), ".")

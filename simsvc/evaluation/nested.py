@@ -110,7 +110,7 @@ def evaluate(
     (outputs, nearest, report), tested = contest.run(), contest.tested
     estimates = {name: estimate_all(scorers, each, tested) for name, each in outputs.items()}
     lead, ours, test = next(iter(scorers)), outputs[OURS], None
-    doubts = tuple(words.notes(contest, ours.predicted))
+    doubts = tuple(words.notes(contest, ours.predicted, nearest))
     if permutations:
         test = permutation_test(study, design, lead, scorers[lead], permutations)
 

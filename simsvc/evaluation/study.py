@@ -138,6 +138,7 @@ def warning_once() -> Iterator[None]:
     """Pass on only the first of the warnings that every split gives, each with its own figures."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
+        warnings.filterwarnings("ignore", "No hit among")  # a note counts those of all splits
         yield
     first: dict[Any, warnings.WarningMessage] = {}
     for each in caught:

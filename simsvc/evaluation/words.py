@@ -74,7 +74,7 @@ def methods(contest: Contest, test: PermutationTest | None) -> str:
     )
 
 
-def notes(contest: Contest, predicted: np.ndarray) -> Iterator[str]:
+def notes(contest: Contest, predicted: np.ndarray, nearest: np.ndarray) -> Iterator[str]:
     study, tested = contest.study, contest.tested
     if contest.design.groups is None:
         whole = study.shares and not study.chooses_landmarks
@@ -89,6 +89,13 @@ def notes(contest: Contest, predicted: np.ndarray) -> Iterator[str]:
                     f"{' and '.join(study.ids[i] for i in pairs[0])}. If they are related (one "
                     "subject, family or batch), the error is too low: give their groups."
                 )
+    far = study.shares and all(c.far is not None for c in study.whole.proximities.channels.values())
+    if far and (alone := nearest < 0).any():
+        names = some(study.ids[i] for i in np.unique(tested.objects[alone]))
+        yield (
+            f"{alone.mean():.1%} of the held-out objects had no hit among their training objects: "
+            f"{names}. Their classes are guesses, and count in the error."
+        )
     untested = np.setdiff1d(np.arange(len(study.codes)), tested.objects)
     if untested.size and isinstance(contest.design.cv, int) and contest.design.per_class is None:
         yield (

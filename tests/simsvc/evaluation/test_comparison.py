@@ -50,6 +50,14 @@ def test_matrices_are_matched_by_their_ids():
     assert table.loc["turned", "p_value"] == 1
 
 
+def test_the_best_of_useless_matrices_does_not_beat_guessing():
+    noise = np.random.default_rng(1).normal(size=(80, 2))
+    table = compare(
+        {"noise": cdist(noise, noise), "true": D}, Y, estimator=SimilaritySVC(), **QUICK
+    )
+    assert table["beats_guessing"].tolist() == [False, True]
+
+
 def test_a_fault_names_its_candidate():
     frame = pd.DataFrame(D, IDS, IDS)
     with pytest.raises(InputError, match=r"short: .*o79"):
@@ -58,3 +66,5 @@ def test_a_fault_names_its_candidate():
         compare({"near": "euclidean"}, Y)
     with pytest.raises(InputError, match="turned has its IDs in another order"):
         compare({"bare": D, "turned": frame.iloc[::-1, ::-1]}, pd.Series(Y, IDS))
+    with pytest.raises(InputError, match="both is a list of measures"):
+        compare({"both": ["cosine", "euclidean"]}, Y, X)

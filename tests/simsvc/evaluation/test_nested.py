@@ -164,6 +164,7 @@ def test_a_hit_list_is_evaluated_as_fit_takes_it(cache_size):
     result = evaluate(hits, Y, estimator=model, cv=FOLDS, permutations=9)
     assert_array_equal(result.predictions["predicted"], cross_val_predict(model, hits, Y, cv=FOLDS))
     assert pd.isna(result.predictions["nearest"].iloc[0])
+    assert any(note.startswith("1.7% of the held-out objects had no hit") for note in result.notes)
     assert result.p_value == pytest.approx(0.1)
 
 
