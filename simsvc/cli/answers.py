@@ -1,15 +1,21 @@
 """What a classifier says of new objects: their classes, whether they are typical, and why."""
 
 import warnings
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from similarities.matrix import some
 from simsvc.cli.console import note
 from simsvc.cli.data import NewObjects, Options
 from simsvc.cli.keywords import no_effect
+from simsvc.cli.new_rows import gaps
 from simsvc.cli.sections import Section, Table
+from simsvc.model.typicality import Typicality
+from simsvc.proximities.hits import has_hits
+from simsvc.proximities.source import Request
 
 REASON = ["training_object", "label", "proximity", "contribution"]
 
@@ -18,11 +24,8 @@ def predictions(fitted: Any, new: NewObjects, options: Options) -> Section:
     """An object gets no label if it has no hit, or is less typical than --reject allows."""
     classes = fitted.classes_.tolist() if hasattr(fitted, "predict_proba") else []
     with warnings.catch_warnings():
-        if new.no_hit and not hasattr(fitted, "compression_"):  # here they get no guess at all
-            warnings.filterwarnings("ignore", "No hit among")
+        warnings.filterwarnings("ignore", "No hit among")  # here they get no guess at all
         records = _records(fitted, new, classes, options) if new.ids else []
-    if new.no_hit:
-        note(f"No hit among the training objects, and so no label: {some(sorted(new.no_hit))}.")
     header = ["id", "label", *(f"p({name})" for name in classes)]
     header += ["typicality"] * ("reject" in options) + ["runner_up", "because"] * options["explain"]
     table = Table(header, list(map(_row, records)))
@@ -33,25 +36,29 @@ def _records(fitted: Any, new: NewObjects, classes: list[Any], options: Options)
     typical = None
     if "reject" in options:
         typical = fitted.typicality(new.values, **new.given)[new.rows]
-        if (least := 1 / (len(fitted.model_.typicality.held_out) + 1)) >= options["reject"]:
-            no_effect("reject", f"with so few training objects, no typicality is below {least:.3g}")
+        if (least := _least_typicality(fitted.model_.typicality)) >= options["reject"]:
+            no_effect("reject", f"with this training set, no typicality is below {least:.3g}")
         # That checked the rows for all but being far, which is now an answer.
         getattr(fitted, "estimator_", fitted).check_rows = False
+    no_hit = _without_hit(fitted, new)
     if classes:
         chances = fitted.predict_proba(new.values, **new.given)[new.rows]
         labels = fitted.classes_[chances.argmax(axis=1)]
-        chances[[name in new.no_hit for name in new.ids]] = 1 / len(classes)
+        chances[no_hit] = 1 / len(classes)
     else:
         labels = fitted.predict(new.values, **new.given)[new.rows]
         chances = np.empty((len(labels), 0))
     records = [
-        {
-            "id": name,
-            "label": None if name in new.no_hit else label,
-            "probabilities": dict(zip(classes, row, strict=True)),
-        }
+        {"id": name, "label": label, "probabilities": dict(zip(classes, row, strict=True))}
         for name, label, row in zip(new.ids, labels.tolist(), chances.tolist(), strict=True)
     ]
+    for record in compress(records, no_hit):
+        record["label"] = None
+    if no_hit.any():
+        note(
+            "No hit among the training objects that the model uses, and so no label: "
+            f"{some(compress(new.ids, no_hit))}."
+        )
     if typical is not None:
         for record, value in zip(records, typical.tolist(), strict=True):
             record["typicality"] = value
@@ -68,6 +75,25 @@ def _records(fitted: Any, new: NewObjects, classes: list[Any], options: Options)
             reasons = parts[row].dropna(subset="training_object")[REASON].to_dict("records")
             record["explanation"] = first.to_dict() | {"objects": reasons}
     return records
+
+
+def _without_hit(fitted: Any, new: NewObjects) -> np.ndarray:
+    """Which objects are far from every training object that the model reads."""
+    model = fitted.model_
+    if gaps(fitted) != "far":
+        return np.zeros(len(new.ids), dtype=bool)
+    rows = model.read(new.values, Request(**new.given, check=False))
+    hits = [
+        np.any([has_hits(block.forward, model.channels[k].far) for k, block in part.items()], 0)
+        for part in model.cleaned(rows, guesses=False)
+    ]
+    return ~np.concatenate(hits)[new.rows]
+
+
+def _least_typicality(typicality: Typicality) -> float:
+    """In a hit list nothing is stranger than the training objects that hit nothing themselves."""
+    strangest = 0 if sparse.issparse(typicality.weights) else np.inf
+    return float(np.mean([True, *(typicality.held_out >= strangest)]))
 
 
 def _row(record: Options) -> list[Any]:

@@ -73,11 +73,9 @@ class NewObjects:
     ----------
     values, given : the arguments of its ``predict``
     ids, rows : the objects to report, and their rows in ``values``
-    no_hit : those of them that are far from every training object
     """
 
     values: Any
     ids: Ids
     given: Options = field(default_factory=dict)
     rows: np.ndarray | slice = field(default_factory=lambda: slice(None))
-    no_hit: frozenset[str] = frozenset()

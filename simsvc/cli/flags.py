@@ -189,7 +189,7 @@ CLASSIFIER = together(
     KERNEL,
     click.option("-C", "--C", "C", type=POSITIVE, metavar="NUMBER", help="The price of errors."),
     choice("loss", "The price of a margin that is missed."),
-    choice("multiclass", "Each class against each other, or against the rest."),
+    choice("multiclass", "With --no-search: each class against each other, or the rest."),
     click.option("--balanced", is_flag=True, help="Give all classes the same total weight."),
     click.option("--landmarks", type=COUNT, metavar="N", help="Compare with only N objects."),
     click.option("--no-search", is_flag=True, help="Train one recipe, with defaults for the rest."),

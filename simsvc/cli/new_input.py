@@ -4,15 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from similarities import ProximityMatrix
 from similarities.errors import InputError, Option, warn
 from similarities.io.formats.registry import find_format
+from similarities.io.ids import with_ids
 from similarities.io.options import about
 from similarities.io.reading import matrix_from
 from similarities.io.source import SourceFile
 from similarities.matrix import Ids, some
-from simsvc.cli import new_rows
+from simsvc.cli import new_rows, recipe
+from simsvc.cli.console import note
 from simsvc.cli.data import NewObjects, Options
 from simsvc.cli.inputs import matrix_in, objects_in, source_of
 from simsvc.cli.keywords import no_effect
@@ -37,8 +40,20 @@ def read(options: Options, classifier: Any) -> NewObjects:
 
 
 def _proximities(source: SourceFile, options: Options, classifier: Any) -> NewObjects:
+    if recipe.package_for(options, holds_objects=False):
+        raise InputError(
+            f"{source.path} holds objects, but the model was trained on a matrix or hits. Compare "
+            "them with the training objects as those were compared, and give the result."
+        )
+    if source.like.get("layout") == "blast" and source.ids and _is_empty(source):
+        source.warn("it is empty, and is taken for a search that found nothing.")
+        ids = classifier.required_ids_
+        nothing = ProximityMatrix(sparse.csr_array((0, len(ids))), (), ids, kind="similarity")
+        return new_rows.arranged(with_ids(nothing, source), None, source, classifier)
     source = _alike(source, classifier)
     matrix, reverse = matrix_in(source, options), None
+    if source.choices["layout"] == "blast" and not source.ids and source.head[0][:1] != "#":
+        note(f"{source.path} lists only the queries with a hit. To see all, give them with --ids.")
     earlier, value = _values_of(source.like), _values_of(source.choices)
     if isinstance(earlier, str) and isinstance(value, str) and earlier != value:
         warn(f"The model was trained on the column {earlier!r}, and {source.path} gave {value!r}.")
@@ -53,6 +68,11 @@ def _proximities(source: SourceFile, options: Options, classifier: Any) -> NewOb
     elif matrix.is_sparse and not np.isnan(own := diagonal(matrix, new.ids)).any():
         new.given["self_similarity"] = own
     return new
+
+
+def _is_empty(source: SourceFile) -> bool:
+    with about(source.path):
+        return not source.start
 
 
 def _alike(source: SourceFile, classifier: Any) -> SourceFile:

@@ -50,8 +50,7 @@ def arranged(
         reverse = extended(reverse, needed, ()) if reverse and reverse.row_ids else reverse
     elif matrix.column_ids:
         note("The model was trained without IDs, so the columns are taken in the training order.")
-    no_hit = _without_hit(matrix, ids, training) if treatment == "far" else frozenset()
-    return NewObjects(matrix, ids, {} if reverse is None else {"reverse": reverse}, no_hit=no_hit)
+    return NewObjects(matrix, ids, {} if reverse is None else {"reverse": reverse})
 
 
 def unlabeled(data: Data, classifier: Any) -> NewObjects:
@@ -60,25 +59,14 @@ def unlabeled(data: Data, classifier: Any) -> NewObjects:
     ids = tuple(data.ids[i] for i in rows)
     if not isinstance(matrix, ProximityMatrix):
         return NewObjects(data.rows(rows), ids)
-    matrix, no_hit = data.with_ids(), frozenset[str]()
-    if gaps(classifier) == "far":
-        no_hit = _without_hit(matrix[rows, :], ids, tuple(data.ids[i] for i in data.labeled))
+    matrix = data.with_ids()
     # The whole square gives both directions, but a search may never have had these as subjects.
     if data.source.choices["layout"] == "blast":
         given = {"self_similarity": matrix.values.diagonal()[rows]} if classifier.normalize else {}
-        return NewObjects(matrix[rows, data.labeled], ids, given, no_hit=no_hit)
+        return NewObjects(matrix[rows, data.labeled], ids, given)
     if matrix.shape[0] == matrix.shape[1]:
-        return NewObjects(matrix, ids, rows=rows, no_hit=no_hit)
-    return NewObjects(matrix[rows, :], ids, no_hit=no_hit)
-
-
-def _without_hit(matrix: ProximityMatrix, ids: Ids, training: Ids | None) -> frozenset[str]:
-    if training and matrix.column_ids:
-        known = set(training)
-        matrix = matrix[:, np.array([name in known for name in matrix.column_ids])]
-    values: Any = matrix.values
-    hits = np.diff(values.indptr) if matrix.is_sparse else np.isfinite(values).sum(axis=1)
-    return frozenset(name for name, count in zip(ids, hits, strict=True) if not np.any(count))
+        return NewObjects(matrix, ids, rows=rows)
+    return NewObjects(matrix[rows, :], ids)
 
 
 def _oriented(

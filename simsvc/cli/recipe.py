@@ -23,7 +23,7 @@ def read_labeled(options: Options, stack: bool = False) -> tuple[Data, Any]:
     """The main input with its labels, and the measures for it; None if it is a matrix."""
     texts, network = options.get("measure", ()), options.get("network")
     measure = find_measures([text for text in texts if text != AUTO])
-    package = _package(options, AUTO in texts) if AUTO in texts or not texts else None
+    package = package_for(options, AUTO in texts) if AUTO in texts or not texts else None
     if network and package != "images":
         raise InputError(
             Option("network"),
@@ -43,6 +43,8 @@ def read_labeled(options: Options, stack: bool = False) -> tuple[Data, Any]:
 
 def classifier(measure: Any, options: Options) -> Any:
     names = *KERNEL, "C", "loss", "multiclass", "landmarks", "n_jobs", "cache"
+    if "multiclass" in options and not options["no_search"]:
+        raise InputError("The search does not take --multiclass. Add --no-search to set it.")
     kind = simsvc.SimilaritySVC if options["no_search"] else simsvc.SimilaritySVCCV
     weights = "balanced" if options["balanced"] else None
     plain = kind(measure or "precomputed", class_weight=weights, **for_estimator(options, *names))
@@ -55,8 +57,11 @@ def classifier(measure: Any, options: Options) -> Any:
     return simsvc.VirtualSVC(plain, find_invariances(options["invariances"]))
 
 
-def _package(options: Options, holds_objects: bool) -> str | None:
-    """A table of series cannot be told from a matrix, so it takes --measure auto."""
+def package_for(options: Options, holds_objects: bool) -> str | None:
+    """The package with the default measures for the input, or None if it is a matrix.
+
+    A table of series cannot be told from a matrix, so it takes --measure auto.
+    """
     source = source_of(options["matrix"], options)
     try:
         with about(source.path):

@@ -3,7 +3,7 @@
 import io
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +91,9 @@ def repair(report: RepairReport) -> Section:
 
 
 def repair_in_brief(report: RepairReport) -> Section:
-    text = textwrap.fill(" ".join([report.verdict, *report.notes]), 100)
+    """Without the two directions: where their difference is news, a warning names the cells."""
+    verdict = replace(report, asymmetric_pairs=0).verdict
+    text = textwrap.fill(" ".join([verdict, *report.notes]), 100)
     return Section("Repair report", text, {"report": report.to_dict()}, [Table((), report.rows())])
 
 

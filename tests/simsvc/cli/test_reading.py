@@ -82,6 +82,50 @@ def test_from_hits_to_predictions(value, flags):
     assert "guess" not in run("predict model new.m8 --ids new.fasta").stderr
 
 
+def test_a_query_that_hits_nothing_which_the_model_uses_gets_no_label():
+    write("train.m8", hit, OLD, OLD)
+    run("fit train.m8 --labels labels.csv -o model --no-search --prototypes 3")
+    used = [IDS.index(name) for name in simsvc.load("model").required_ids_]
+    unused = "".join(hit(18, j) for j in OLD if j not in used)
+    worthless = f"s19\t{IDS[used[0]]}\t30.5\t90\t30\t1\t1\t90\t4\t93\t10.0\t12.5\n"
+    write("new.m8", hit, [20], OLD, unused + worthless)
+    assert predictions("predict model new.m8") == {"s18": None, "s19": None, "s20": "oak"}
+    said = run("predict model new.m8").stderr
+    assert "no label: 's18', 's19'" in said
+    assert "lists only the queries with a hit" in said
+    assert "guess" not in said
+
+
+def test_a_search_that_found_nothing_and_sequences_in_place_of_hits():
+    write("train.m8", hit, OLD, OLD)
+    run("fit train.m8 --labels labels.csv -o model --no-search")
+    Path("new.fasta").write_text(">one\nA\n>two\nC\n")
+    Path("new.m8").touch()
+    line = "predict model new.m8 --ids new.fasta --reject 0.1 --explain"
+    assert predictions(line) == {"one": None, "two": None}
+    assert "found nothing" in run(line).stderr
+    assert "it is empty" in run("predict model new.m8", 1).stderr
+    assert "trained on a matrix or hits" in run("predict model new.fasta", 1).stderr
+
+
+def test_a_level_that_no_query_can_fall_below_is_pointed_out():
+    write("train.m8", hit, range(3, 18), range(3, 18))
+    write("new.m8", hit, NEW, range(3, 18))
+    Path("new.txt").write_text("alone\n")
+    run("fit train.m8 --labels labels.csv -o model --no-search")
+    result = run("predict model new.m8 --ids new.txt --reject 0.1 --json")
+    assert json.loads(result.stdout)["predictions"][-1]["typicality"] == pytest.approx(4 / 19)
+    assert "no typicality is below 0.211" in result.stderr
+    assert "no effect" not in run("predict model new.m8 --reject 0.25").stderr
+
+
+def test_fit_does_not_ask_to_check_the_two_directions_of_hits():
+    write("train.m8", lambda i, j: hit(i, j).replace("e-", "e-" + "1" * (i < j)), OLD, OLD)
+    result = run("fit train.m8 --labels labels.csv -o model --no-search")
+    assert simsvc.load("model").repair_report_.asymmetric_pairs
+    assert "directions" not in result.output
+
+
 def test_labeled_objects_without_a_hit_count_and_unlabeled_queries_are_predicted():
     write("all.m8", hit, range(1, 24), range(1, 18))
     result = run("fit all.m8 --labels labels.csv -o model --json")

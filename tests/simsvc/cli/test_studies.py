@@ -91,6 +91,14 @@ def test_compare_matches_files_by_id_or_by_position():
     assert "turned.csv" in Path("page.html").read_text("utf-8")
 
 
+def test_compare_says_when_even_the_best_shows_no_skill():
+    for seed in 0, 1:
+        noise = np.random.default_rng(seed).random(len(FRAME))
+        np.save(f"{seed}.npy", np.abs(noise[:, None] - noise))
+    np.savetxt("labels.txt", SHEET["label"], "%s")
+    assert run(f"compare 0.npy 1.npy --labels labels.txt {FIXED}").stdout.startswith("No skill")
+
+
 def test_compare_takes_a_stack_or_measures():
     np.savez("stack.npz", matrix=np.dstack([FRAME, FRAME**2]), labels=SHEET["label"].tolist())
     rows = data(f"compare stack.npz --folds 2 --repeats 1 {QUICK}")["comparison"]
@@ -192,6 +200,7 @@ def test_explain_names_the_training_objects_of_the_library():
         ("evaluate m.csv --labels sheet.csv --scoring acuracy", "Give --scoring one of"),
         ("evaluate m.csv --labels sheet.csv --per-class 40", "Lower --per-class"),
         ("compare m.csv --labels sheet.csv", "nothing to compare"),
+        ("fit m.csv --labels sheet.csv -o m --multiclass ovr", "Add --no-search"),
         ("compare m.csv short.csv --labels sheet.csv", "short.csv: "),
         ("fit m.csv --labels sheet.csv -o m --network x", "for a folder of images"),
         ("fit m.csv --labels sheet.csv -o m --invariances affine", "a matrix holds none"),
