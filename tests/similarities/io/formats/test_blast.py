@@ -24,7 +24,7 @@ HITS += hit("NA", "r#1", 20, "45") + hit("r#1", "r#1", 200)
     "text",
     [
         HITS,
-        gzip.compress(HITS.encode()),
+        gzip.compress(HITS.encode(), mtime=0),
         "\ufeffMy search\r\n\r\n" + HITS.replace("\n", "\r\n"),
         HITS.replace("\t", ","),
         HITS.replace("\t", "  "),

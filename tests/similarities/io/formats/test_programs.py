@@ -141,7 +141,7 @@ MARKET = "%%MatrixMarket matrix array real general\n1 2\n1\n"
         (MARKET + "0,5\n", "line 4 is not an entry"),
         (MARKET, "damaged"),
         ("@relation r\n@attribute a numeric\n@data\n1\n", "ARFF.*read_objects"),
-        (gzip.compress(MEGA.encode())[:-9], "gzip file is damaged"),
+        (gzip.compress(MEGA.encode(), mtime=0)[:-9], "gzip file is damaged"),
     ],
     ids=lambda value: repr(value[:20]),
 )
