@@ -44,11 +44,13 @@ def read(source: SourceFile) -> ProximityMatrix:
     tabs = "\t" in source.head[-1]
     identities = given.size and given.max() <= 100 and (given.min() >= 70 or tabs)
     if np.isnan(diagonal).all() and identities and np.median(given) > 50:
-        source.note("the values could be percent identities, so the diagonal was left blank.")
-        below_cutoff = given.min() >= 70 and np.isnan(values).sum() * 2 > values.size + len(values)
         # Only they leave out, as NA, the pairs below a cutoff near 80, and no labels could tell.
-        kind, missing = ("similarity", "far") if below_cutoff else ("auto", None)
-        return mirrored(ProximityMatrix(values, names, names, kind=kind, missing=missing))
+        if given.min() >= 70 and np.isnan(values).sum() * 2 > values.size + len(values):
+            source.note("read as percent identities: the diagonal is 100, and NA is far.")
+            np.fill_diagonal(values, 100)
+            return mirrored(ProximityMatrix(values, names, names, kind="similarity", missing="far"))
+        source.note("the values could be percent identities, so the diagonal was left blank.")
+        return mirrored(ProximityMatrix(values, names, names))
     np.fill_diagonal(values, diagonal := np.nan_to_num(diagonal))
     kind = "auto" if diagonal.any() else "dissimilarity"
     missing = "far" if infinite else None

@@ -173,3 +173,11 @@ def test_signed_libsvm_labels_are_one_class(file):
 def test_arrays_keep_that_gaps_are_far(tmp_path, name):
     write_matrix(ProximityMatrix(BLANKED, missing="far"), tmp_path / name)
     assert read_matrix(tmp_path / name).missing == "far"
+
+
+def test_identities_with_a_cutoff_get_the_diagonal_100(tmp_path):
+    (tmp_path / "ani.matrix").write_text("3\na\nb\t93.5\nc\tNA\t81.25\n")
+    matrix = read_matrix(tmp_path / "ani.matrix")
+    assert (matrix.kind, matrix.missing) == ("similarity", "far")
+    expected = [[100, 93.5, np.nan], [93.5, 100, 81.25], [np.nan, 81.25, 100]]
+    np.testing.assert_equal(matrix.values, expected)
