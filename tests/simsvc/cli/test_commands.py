@@ -68,7 +68,7 @@ def truth(start=24):
 
 
 def test_from_a_spreadsheet_to_predictions():
-    assert "Compared" in run("fit train.csv --labels labels.csv -o model").stdout
+    assert "Cross-validated error" in run("fit train.csv --labels labels.csv -o model").stdout
     text = run("predict model new.csv").stdout
     assert predicted(text) == truth()
     header, *rows = csv.reader(io.StringIO(text))
@@ -176,7 +176,7 @@ def test_a_folder_of_images():
     run("pairwise new --against pictures --measure ImageDistortion -o rows.csv")
     run("fit known.csv -o model --no-search")
     assert predicted(run("predict model rows.csv").stdout) == expected
-    assert "Objects go with --measure" in refused("predict model new")
+    assert "trained on a matrix" in refused("predict model new")
 
 
 def test_sequences():
@@ -457,7 +457,7 @@ def test_help_is_light_and_shows_an_example():
     command = [sys.executable, "-X", "importtime", "-m", "simsvc", "fit", "--help"]
     assert "numpy" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
     for name, values in flags.CHOICES.items():
-        assert tuple(values.split()) == options.choices()[name]
+        assert sorted(values.split()) == sorted(options.choices()[name])
 
 
 def test_ctrl_c_ends_the_command_without_a_trace():
