@@ -180,7 +180,9 @@ if __name__ == "__main__":
         section.__name__: section
         for section in (matrices, series, few_shot, rescaled, classes, weights)
     }
-    warnings.filterwarnings("ignore", "No object can be held out|The labels of all")
+    warnings.filterwarnings(
+        "ignore", "No object can be held out|The labels of all|The number of uniq"
+    )
     for name in sys.argv[1:] or sections:
         print(f"\n{sections[name].__doc__}")
         sections[name]()

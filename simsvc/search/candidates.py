@@ -133,7 +133,7 @@ def without_evidence(grid: Grid, training: TrainingSet) -> list[Recipe]:
         origin, scale = origin_and_scale(values, kind)
         gaps = distances(values[sample_cells(len(values))], kind, origin) / scale
         low, high = np.quantile(gaps, [0.05, 0.95])
-        if high - low < 0.05 or high > 2.5:
+        if high - low < 0.05 or high > 5:
             return [nearest_neighbor(view)]
     names = grid.conversion or names
     gamma, repair, C = (grid.gamma or [1.0])[0], (grid.repair or ["clip"])[0], (grid.C or [3.0])[0]
