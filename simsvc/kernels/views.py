@@ -9,7 +9,7 @@ import numpy as np
 
 from simsvc.kernels.conversions.base import distances, origin_and_scale
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import DISSIMILARITY
 from simsvc.proximities.symmetry import combine

@@ -13,7 +13,7 @@ from simsvc.model.prototypes import regress, select_columns
 from simsvc.model.records import Compression
 from simsvc.model.typicality import fit_typicality, unlabeled
 from simsvc.proximities.block import Block, chunks
-from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.references import References
 from simsvc.proximities.source import NewRows, Request
 

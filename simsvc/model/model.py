@@ -20,7 +20,7 @@ from simsvc.model.sample import Sample, known_objects
 from simsvc.model.training_set import TrainingSet
 from simsvc.model.typicality import Typicality, fit_typicality
 from simsvc.proximities.block import Block, chunks
-from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.hits import has_hits
 from simsvc.proximities.source import NewRows, Request, Source
 from simsvc.schemes.base import Scheme

@@ -9,7 +9,7 @@ from simsvc.model.training_set import TrainingSet
 from simsvc.model.typicality import Known
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.channel import Channel
 
 MOST_ROWS, MOST_COLUMNS = 2000, 1000
 

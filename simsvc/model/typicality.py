@@ -11,7 +11,7 @@ from similarities.runtime.parallel import check_cancelled
 from simsvc.kernels.conversions.base import decay, distances
 from simsvc.kernels.views import View
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import SIMILARITY
 

@@ -17,7 +17,7 @@ from simsvc.model.member import Member
 from simsvc.model.records import Compression, Dual
 from simsvc.model.typicality import Typicality
 from simsvc.persistence.archive import Unavailable
-from simsvc.proximities.cleaning import Channel
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.guard import Guard
 from simsvc.proximities.layout import Layout
 from simsvc.proximities.source import Variant

@@ -10,7 +10,8 @@ import numpy as np
 from similarities.engine import Blocks, diagonal
 from similarities.matrix import Ids
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel, Cleaned, Cleaning, clean
+from simsvc.proximities.channel import Channel
+from simsvc.proximities.cleaning import Cleaned, Cleaning, clean
 from simsvc.proximities.layout import GivenRows
 from simsvc.proximities.memory import Demand
 from simsvc.proximities.references import allows_gaps

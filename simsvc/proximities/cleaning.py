@@ -1,23 +1,27 @@
-"""From the raw values of one measure or matrix to finite values of a known kind."""
+"""From a raw training matrix to finite values of a known kind."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from similarities.matrix import Ids, ProximityMatrix, numbered, some
+from similarities.matrix import Ids, numbered
 from similarities.triangles import mirror, triangle_filler
-from simsvc.errors import InputError, Option, Wording, warn
+from simsvc.errors import InputError, Option, warn
 from simsvc.proximities.block import Block
-from simsvc.proximities.hits import Hits
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.implausible import warn_of_implausible
 from simsvc.proximities.kind import SIMILARITY, Speaker, decide_kind
-from simsvc.proximities.scan import is_plain, sample_cells, scan
+from simsvc.proximities.refusals import (
+    check_gaps,
+    check_variation,
+    is_finite,
+    positive,
+    refuse_infinity,
+)
+from simsvc.proximities.scan import is_plain, scan
 from simsvc.proximities.symmetry import RULES, Asymmetry, measure_asymmetry
-
-if TYPE_CHECKING:
-    from similarities.ratings.completion import Completion
 
 NEARLY_ALL = 0.9
 
@@ -53,93 +57,6 @@ class Findings:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Channel:
-    """How the training values were cleaned, so that new rows are cleaned alike.
-
-    Attributes
-    ----------
-    kind : "similarity" or "dissimilarity"
-    directed : whether the two directions differed in training
-    diagonal : the training self-similarities, if a view may normalize by them
-    completion : fills the gaps in new rows, if gaps are allowed
-    far : the value of an absent pair, if those are far
-    """
-
-    kind: str
-    directed: bool = False
-    diagonal: np.ndarray | None = None
-    completion: "Completion | None" = None
-    far: float | None = None
-
-    @property
-    def reads_all(self) -> bool:
-        """Whether it needs all columns: to fill the gaps, or to see whether a row has any hit."""
-        return self.completion is not None or self.far is not None
-
-    def replay(
-        self, block: Block, row_ids: Ids | None = None, column_ids: Ids | None = None
-    ) -> Block:
-        """Clean new rows. The IDs serve in messages."""
-        forward, reverse, own = block
-        if sparse.issparse(forward) and self.far is not None:
-            refuse_non_finite(forward, row_ids, column_ids)
-            other = (
-                None if reverse is None else Hits.of(sparse.csr_array(reverse), self.far, forward)
-            )
-            forward, reverse = Hits.of(forward, self.far, reverse), other
-        elif not isinstance(forward, Hits):
-            forward, reverse = self._filled(forward, reverse, row_ids, column_ids)
-        if self.diagonal is None:
-            return Block(forward, reverse)
-        if own is None:
-            if np.ptp(self.diagonal) > 1e-6 * self.diagonal.max():
-                raise InputError(
-                    Option("normalize", True),
-                    " divides by each object's similarity to itself, which new rows do not hold. "
-                    "Pass ",
-                    Option("self_similarity"),
-                    Wording("="),
-                    ", one value for each row.",
-                )
-            own = np.full(len(forward), self.diagonal[0])
-        return Block(forward, reverse, positive(own, row_ids))
-
-    def _filled(
-        self, forward: Any, reverse: Any, row_ids: Ids | None, column_ids: Ids | None
-    ) -> tuple[Any, Any]:
-        """Both directions as arrays without gaps."""
-        forward, reverse = (
-            np.asarray(ProximityMatrix(v)) if sparse.issparse(v) else v for v in (forward, reverse)
-        )
-        if _finite(forward) and (reverse is None or _finite(reverse)):
-            return forward, reverse
-        named = row_ids is not None  # rows of a fold are not, and may have no rating in it
-        row_ids = row_ids or numbered(len(forward))
-        column_ids = column_ids or numbered(forward.shape[1])
-        if reverse is not None:
-            _refuse_infinity(reverse, row_ids, column_ids)
-            forward = np.where(np.isnan(forward), reverse, forward)
-        _refuse_infinity(forward, row_ids, column_ids)
-        if self.far is not None:
-            forward = np.nan_to_num(forward, nan=self.far)
-        elif (gaps := np.isnan(forward)).any():
-            if named or self.completion is None:
-                _check_gaps(gaps, self.completion is not None, row_ids, column_ids, "cells")
-            assert self.completion is not None
-            forward = self.completion.fill(forward, allow_unrated=True).astype(
-                forward.dtype, copy=False
-            )
-        return forward, None if reverse is None else np.where(np.isnan(reverse), forward, reverse)
-
-    def keep(self, columns: np.ndarray) -> "Channel":
-        """The same cleaning for rows that hold only these columns."""
-        model = self.completion
-        model = model and replace(model, mean=model.mean[columns], loadings=model.loadings[columns])
-        diagonal = None if self.diagonal is None else self.diagonal[columns]
-        return replace(self, diagonal=diagonal, completion=model)
-
-
 class Cleaned(NamedTuple):
     """A square training matrix as it came and as it was cleaned, and how to clean new rows."""
 
@@ -159,7 +76,7 @@ def clean(
     plain = (extremes := scan(matrix, options.n_jobs)).plain
     if not plain:
         ids = ids or numbered(len(matrix))
-        _refuse_infinity(matrix, ids, ids)
+        refuse_infinity(matrix, ids, ids)
         matrix = _fill_from_mirror(matrix, notes)
         extremes = extremes if matrix is raw else scan(matrix, options.n_jobs)
         asymmetry = measure_asymmetry(matrix, ids)
@@ -167,9 +84,9 @@ def clean(
         np.fill_diagonal(gaps, False)
         missing_pairs = int(gaps.sum()) // 2
         if missing_pairs and not (options.absent_is_far or options.in_fold):
-            _check_gaps(gaps, missing == "complete", ids, ids, "pairs")
+            check_gaps(gaps, missing == "complete", ids, ids, "pairs")
     if not (missing_pairs and options.absent_is_far):
-        _check_variation(matrix)
+        check_variation(matrix)
     speaker = "settled" if options.in_fold else options.speaker
     kind, grounds = decide_kind(matrix, kind, codes, speaker)
     if grounds:
@@ -239,18 +156,6 @@ def self_similarities(
     return positive(own.copy(), ids) if options.normalize else None
 
 
-def refuse_non_finite(
-    stored: sparse.csr_array, row_ids: Ids | None, column_ids: Ids | None
-) -> None:
-    if (bad := np.flatnonzero(~np.isfinite(stored.data))).size:
-        i, j = int(stored.indptr.searchsorted(bad[0], "right")) - 1, int(stored.indices[bad[0]])
-        raise InputError(
-            f"The sparse matrix stores {stored.data[bad[0]]} at ({row_ids[i] if row_ids else i}, "
-            f"{column_ids[j] if column_ids else j}). Store a finite value, or nothing if the pair "
-            f"is far."
-        )
-
-
 def restore_training_rows(matrix: Any, channel: Channel) -> Block:
     """The training matrix as new rows: it holds its own reverse direction and diagonal."""
     if sparse.issparse(matrix):
@@ -276,14 +181,9 @@ def warn_of_asymmetry(cleaned: Cleaned, treatment: str = "were averaged") -> Non
         )
 
 
-def _finite(values: np.ndarray) -> bool:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return bool(np.isfinite(values.sum()))
-
-
 def _fill_from_mirror(matrix: np.ndarray, notes: list[str]) -> np.ndarray:
     filler = triangle_filler(matrix)
-    if filler is None and _finite(matrix):
+    if filler is None and is_finite(matrix):
         return matrix
     filled = mirror(matrix, filler)
     if filler is not None:
@@ -305,72 +205,3 @@ def _fill_diagonal(matrix: np.ndarray, kind: str, notes: list[str]) -> np.ndarra
     matrix = matrix.copy()
     matrix[blank, blank] = value
     return matrix
-
-
-def _name_cells(mask: np.ndarray, row_ids: Ids, column_ids: Ids) -> str:
-    rows, columns = np.unravel_index(np.flatnonzero(mask)[:5], mask.shape)
-    cells = [f"({row_ids[i]}, {column_ids[j]})" for i, j in zip(rows, columns, strict=True)]
-    return ", ".join(cells) + (", …" if mask.sum() > 5 else "")
-
-
-def _refuse_infinity(values: np.ndarray, row_ids: Ids, column_ids: Ids) -> None:
-    infinite = np.isinf(values)
-    if infinite.any():
-        raise InputError(
-            f"The matrix holds infinity at {_name_cells(infinite, row_ids, column_ids)}. "
-            "Replace it by a finite value, or by NaN if the pair is missing."
-        )
-
-
-def _check_gaps(gaps: np.ndarray, allowed: bool, row_ids: Ids, column_ids: Ids, unit: str) -> None:
-    empty = np.flatnonzero(gaps.sum(axis=1) >= gaps.shape[1] - (unit == "pairs"))
-    if empty.size:
-        raise InputError(
-            f"No ratings at all (only NaN) for {some(row_ids[i] for i in empty)}. "
-            "Rate each against some training objects, or leave it out. If absent pairs are far "
-            "apart, as in a hit list, fit with ",
-            Option("missing", "far"),
-            ".",
-        )
-    if not allowed:
-        listed = np.triu(gaps) if unit == "pairs" else gaps
-        raise InputError(
-            f"{listed.sum()} {unit} are missing (NaN): {_name_cells(listed, row_ids, column_ids)}. "
-            "Fill them in, or fit with ",
-            Option("missing", "complete"),
-            " to have them estimated, which suits pairs that nobody rated, or with ",
-            Option("missing", "far"),
-            " if they were left out for being far apart, as in a hit list.",
-        )
-
-
-def _check_variation(matrix: np.ndarray) -> None:
-    sample = matrix[sample_cells(len(matrix))]
-    if np.fmax.reduce(sample) > np.fmin.reduce(sample):
-        return
-    low, high = np.nanmin(matrix), np.nanmax(matrix)
-    if low == high and not (len(matrix) == 2 and np.isnan(matrix).any()):
-        raise InputError(
-            f"The matrix is constant: every value is {low:g}, so it tells no objects apart. "
-            "Check the measure and its scale."
-        )
-    unequal = (matrix != np.fmax.reduce(sample)) & ~np.isnan(matrix)
-    np.fill_diagonal(unequal, False)
-    if len(matrix) > 3 and not unequal.any():
-        warn(
-            "All cells off the diagonal are equal, so nothing can be learned about new "
-            "objects. Check the measure and its scale."
-        )
-
-
-def positive(own: np.ndarray, ids: Ids | None) -> np.ndarray:
-    """Return these self-similarities, if values can be divided by their roots."""
-    bad = np.flatnonzero(~(np.isfinite(own) & (own > 0)))
-    if bad.size:
-        raise InputError(
-            f"Cannot normalize: the self-similarity of {some(ids[i] if ids else i for i in bad)} "
-            "is not a positive number. Correct it, or leave ",
-            Option("normalize"),
-            " off.",
-        )
-    return own

@@ -11,7 +11,8 @@ from similarities import Measure
 from similarities.matrix import Ids, ProximityMatrix, numbered, positions, some
 from simsvc.errors import InputError, Option, Wording, warn
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel, Cleaned, restore_training_rows
+from simsvc.proximities.channel import Channel
+from simsvc.proximities.cleaning import Cleaned, restore_training_rows
 from simsvc.proximities.guard import Guard, fit_guard
 from simsvc.proximities.labels import align
 from simsvc.proximities.matrices import as_matrix, layers

@@ -10,9 +10,10 @@ import numpy as np
 from similarities import Measure
 from similarities.engine import Blocks, diagonal, prepare
 from simsvc.proximities.base import Proximities
-from simsvc.proximities.cleaning import Channel, positive
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.kind import SIMILARITY
 from simsvc.proximities.memory import check_classes
+from simsvc.proximities.refusals import positive
 from simsvc.proximities.whole import Whole
 
 # From rows and columns, as arrays of positions, to that block of the kernel.

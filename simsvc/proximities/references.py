@@ -13,7 +13,8 @@ from similarities.matrix import Ids, column_names, row_names, take_columns
 from similarities.objects import as_objects
 from simsvc.errors import InputError, Option, Wording
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel, Cleaned
+from simsvc.proximities.channel import Channel
+from simsvc.proximities.cleaning import Cleaned
 from simsvc.proximities.source import Request, Variant
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from similarities import Measure
 from similarities.matrix import Ids
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel, Cleaned
+from simsvc.proximities.channel import Channel
+from simsvc.proximities.cleaning import Cleaned
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,12 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from similarities import ProximityMatrix
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
+from simsvc.proximities.channel import Channel
 from simsvc.proximities.cleaning import (
-    Channel,
     Cleaned,
     Findings,
     absent_note,
     far_value,
-    refuse_non_finite,
     restore_training_rows,
     self_similarities,
 )
@@ -24,6 +23,7 @@ from simsvc.proximities.hits import Hits
 from simsvc.proximities.implausible import warn_of_implausible
 from simsvc.proximities.kind import SIMILARITY, decide_kind
 from simsvc.proximities.memory import check_classes
+from simsvc.proximities.refusals import refuse_non_finite
 from simsvc.proximities.scan import scan
 from simsvc.proximities.symmetry import Asymmetry
 

@@ -8,7 +8,8 @@ import numpy as np
 from similarities.engine import diagonal
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel, restore_training_rows
+from simsvc.proximities.channel import Channel
+from simsvc.proximities.cleaning import restore_training_rows
 from simsvc.proximities.kind import decide_kind
 from simsvc.proximities.memory import Load, check_landmarks
 

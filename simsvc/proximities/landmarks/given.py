@@ -7,7 +7,8 @@ from similarities.triangles import mirror, unfold
 from simsvc.errors import InputError, Option, warn
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
-from simsvc.proximities.cleaning import Channel, restore_training_rows
+from simsvc.proximities.channel import Channel
+from simsvc.proximities.cleaning import restore_training_rows
 from simsvc.proximities.guard import Guard, fit_guard
 from simsvc.proximities.kind import decide_kind
 from simsvc.proximities.landmarks.choice import Choice, Chooser, check_positions, enough
