@@ -35,7 +35,8 @@ def check_options(options: Mapping[str, Any]) -> None:
     """Refuse values that a parameter cannot take."""
     for name, allowed in choices().items():
         value = options.get(name, allowed[0])
-        if name == "missing" and isinstance(value, numbers.Real) and np.isfinite(float(value)):
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if name == "missing" and is_number and np.isfinite(float(value)):
             continue
         if not (np.isscalar(value) and value in allowed):
             raise InputError(

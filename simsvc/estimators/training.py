@@ -9,6 +9,7 @@ from simsvc.errors import InputError, Option, Wording
 from simsvc.estimators.options import as_seed, check_options
 from simsvc.kernels.converted import Family
 from simsvc.kernels.forms import stays_sparse
+from simsvc.kernels.repairs import REPAIRS
 from simsvc.kernels.views import View
 from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
@@ -63,9 +64,10 @@ def read_training_set(
             proximities, SCHEMES[options["multiclass"]](classes), weights, solving, own
         )
     asked = read_grid(options).normalize
-    # New rows bring their self-similarities unasked only if a measure computes them.
+    # New rows bring their self-similarities unasked only if a measure computes them. Those of
+    # landmarks say too little about all objects.
     at_hand = not is_precomputed(options["measure"]) and not any(m.on_ids for m in given.measures)
-    normalize = any(asked) if asked else None if at_hand else False
+    normalize = any(asked) if asked else None if at_hand and given.choice is None else False
     demand = Demand(cache_size=2000, sparse_above=SPARSE_ABOVE)
     proximities = given.proximities(
         codes, cleaning_of({**options, "normalize": normalize}), demand, vary=True
@@ -110,10 +112,11 @@ def read_grid(options: Parameters) -> Grid:
 
 def _demand(options: Parameters, whole: bool) -> Demand:
     completes = options["missing"] != "raise"
-    by_rows = not whole and options["solver"] == "smo"
+    always = REPAIRS[options["repair"]].always  # even a valid kernel is then decomposed
+    by_rows = not (whole or always) and options["solver"] == "smo"
     sparse = by_rows and stays_sparse(options["conversion"], options["repair"])
     return Demand(
-        converts=completes or options["conversion"] not in ("auto", "identity"),
+        converts=completes or always or options["conversion"] not in ("auto", "identity"),
         repairs=completes or options["repair"] != "none",
         normalizes=options["normalize"],
         by_rows=by_rows and options["loss"] != "least_squares",

@@ -288,21 +288,21 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self._fitted().typicality(X, **given)
 
     def explain(self, X: NewInput, top: int = 5, **given: Any) -> "pd.DataFrame":
-        """Name the training objects behind each prediction. A copy goes by its original's name.
+        """Name the training objects behind each prediction. Copies count for their original.
 
         Parameters
         ----------
         X : objects or matrix-like
             New objects, or precomputed rows with the columns in ``required_objects_``.
         top : int, default=5
-            The most originals and copies to name for each new object.
+            The most originals to name for each new object.
         **given
             ``reverse`` and ``self_similarity``, as for :meth:`SimilaritySVC.predict`.
 
         Returns
         -------
         DataFrame
-            As from :meth:`SimilaritySVC.explain`. The proximity is the one to the copy.
+            As from :meth:`SimilaritySVC.explain`. The proximity is to the copy that weighs most.
         """
         return self._fitted().explain(X, top, **given)
 

@@ -1,4 +1,4 @@
-"""The same for proximities that are not a whole matrix: landmarks, rows on demand, hits."""
+"""Converting and repairing what is not a whole matrix: landmarks, rows on demand, hits."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -130,4 +130,6 @@ class ConvertedHits(Converted):
 def stays_sparse(conversion: str, repair: str) -> bool:
     """Whether a hit list can be converted and repaired in this way without a whole matrix."""
     kind = CONVERSIONS.get(conversion, Identity)
-    return issubclass(kind, Space) or (not kind.reads_all and repair in ("ridge", "none"))
+    if issubclass(kind, Space):
+        return not REPAIRS[repair].always
+    return not kind.reads_all and repair in ("ridge", "none")

@@ -82,4 +82,7 @@ class View:
             return values
         if isinstance(values, Hits):
             return values.scaled(block.own**-0.5, channel.diagonal**-0.5)
-        return values / np.outer(np.sqrt(block.own), np.sqrt(channel.diagonal)).astype(values.dtype)
+        roots = np.outer(np.sqrt(block.own), np.sqrt(channel.diagonal)).astype(values.dtype)
+        if channel.far:  # what is far stays so
+            roots[values == channel.far] = 1
+        return values / roots

@@ -8,7 +8,7 @@ import numpy as np
 from similarities.runtime.memory import require_memory
 from simsvc.errors import InputError, Option
 from simsvc.model.member import Member
-from simsvc.model.model import Model
+from simsvc.model.model import Model, winners
 from simsvc.model.prototypes import regress, select_columns
 from simsvc.model.records import Compression
 from simsvc.model.typicality import fit_typicality, unlabeled
@@ -90,16 +90,15 @@ def compress(model: Model, rows: NewRows, count: int) -> Model:
         replace(member, weights=part * factor, intercept=fit.intercept / len(members), tail=None)
         for member, part, factor in zip(members, weights, factors, strict=True)
     ]
-    ours, theirs = (model.labels(model.combine(d)) for d in (fit.left_out, targets))
+    ours, theirs = (winners(model.combine(d)) for d in (fit.left_out, targets))
     error = float(np.sqrt(np.square(fit.left_out - targets).mean() / (targets.var(0).mean() or 1)))
     record = Compression(before, count, n, float(np.mean(ours == theirs)), error)
     small = replace(model.with_members(members, columns), compression=record)
     if small.training is not None or small.codes is None:
         return small
     # Without the training set, these rows stand for known objects of the classes they are given.
-    scores, view = model.combine(targets), small.leading_view
-    codes = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-    known = unlabeled(view, channels, blocks, codes, small.codes)
+    view = small.leading_view
+    known = unlabeled(view, channels, blocks, theirs, small.codes)
     return replace(small, stored_typicality=fit_typicality(view, channels, known))
 
 

@@ -1,6 +1,6 @@
 """The training objects behind a prediction."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse
 from simsvc.kernels.conversions.spaces import GaussianSpace
 from simsvc.model.member import Member
 from simsvc.model.model import Model
+from simsvc.model.recipe import grouped
 from simsvc.proximities.block import Block, chunks
 from simsvc.proximities.kind import SIMILARITY
 from simsvc.proximities.source import NewRows
@@ -57,7 +58,12 @@ def _leaders(
 ) -> dict[str, np.ndarray]:
     """The largest positive contributions of each row, or else its largest one."""
     rows = {view: view.apply(blocks, model.channels) for view in {m.view for m in model.members}}
-    total: Any = sum(_contributions(m, rows[m.view], contrast) for m in model.members)
+    total: Any = sum(
+        _contributions(m, rows[m.view], m.view.kind(model.channels), contrast)
+        for m in model.members
+    )
+    if model.parents:
+        total = _pooled(total, model.parents)
     count = min(top, total.shape[1])
     columns = np.argpartition(-total, count - 1, axis=1)[:, :count]
     order = np.argsort(-np.take_along_axis(total, columns, axis=1), axis=1, kind="stable")
@@ -75,7 +81,15 @@ def _leaders(
     }
 
 
-def _contributions(member: Member, rows: Any, contrast: Contrast) -> np.ndarray:
+def _pooled(total: np.ndarray, parents: Sequence[str | int]) -> np.ndarray:
+    """The contributions of an original and its copies, all given to the largest of them."""
+    pooled, rows = np.full_like(total, -np.inf), np.arange(len(total))
+    for family in map(np.array, grouped(range(len(parents)), parents.__getitem__)):
+        pooled[rows, family[total[:, family].argmax(axis=1)]] = total[:, family].sum(axis=1)
+    return pooled
+
+
+def _contributions(member: Member, rows: Any, kind: str, contrast: Contrast) -> np.ndarray:
     """What the decision would lose if a required object were far away, as rows × objects."""
     problems, factors = contrast
     last = (member.weights if member.tail is None else member.tail)[:, problems]
@@ -89,6 +103,8 @@ def _contributions(member: Member, rows: Any, contrast: Contrast) -> np.ndarray:
         values = sign * np.asarray(rows, dtype=float)
         weights = sign * pulls @ conversion.anchors - pulls.sum(axis=1, keepdims=True) * values
         weights *= 2 * conversion.gamma / conversion.scale**2
+    elif conversion.kind != kind:  # a space has left its dissimilarities as they are
+        values, weights = -values, -weights
     level = np.quantile(values, BASELINE, axis=1, method="lower", keepdims=True)
     return (values - level) * weights
 

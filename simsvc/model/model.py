@@ -35,7 +35,7 @@ class Model:
     required, ids : the training objects that prediction needs: their positions, and their IDs
     source : how new input becomes proximities to those objects
     channels : how each measure's or matrix's values are cleaned
-    members : the classifiers, whose decisions add up
+    members : the classifiers, whose decisions add up; the weightiest comes first
     calibration : gives probabilities, and then also settles the class
     support, report, dual, compression : for the user; prediction reads none of them
     recipes : with their units and widths frozen, the heaviest vote first; not stored in a file
@@ -70,9 +70,7 @@ class Model:
 
     @property
     def leading_view(self) -> View:
-        """The view of the recipe with the most votes, or else of the first member."""
-        views = [member.view for member in self.members]
-        return next((r.family.view for r in self.recipes if r.family.view in views), views[0])
+        return self.members[0].view
 
     @cached_property
     def typicality(self) -> Typicality | None:
@@ -151,8 +149,7 @@ class Model:
         return np.concatenate([self.combine(self.decide(part)) for part in self.cleaned(rows)])
 
     def labels(self, scores: np.ndarray) -> np.ndarray:
-        codes = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        return self.scheme.classes[codes]
+        return self.scheme.classes[winners(scores)]
 
     def probabilities(self, rows: NewRows) -> np.ndarray:
         assert self.calibration is not None
@@ -174,3 +171,8 @@ class Model:
             sample=None,
             stored_typicality=None,
         )
+
+
+def winners(scores: np.ndarray) -> np.ndarray:
+    """The code of the class that each row of scores speaks for."""
+    return (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)

@@ -7,7 +7,6 @@ import numpy as np
 
 from simsvc.model.training_set import TrainingSet
 from simsvc.model.typicality import Known
-from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
 from simsvc.proximities.channel import Channel
 
@@ -48,15 +47,8 @@ def measured(
     if held.objects is None or not held.blocks:
         return None
     rows, columns, _ = draw(training, required, channels)
-    return Sample(rows, columns, {k: held_rows(held, k, rows, required[columns]) for k in channels})
-
-
-def held_rows(held: Proximities, k: int, rows: np.ndarray, objects: np.ndarray) -> Block:
-    """A copy of the cleaned values that training holds from some objects to others."""
-    columns = np.flatnonzero(np.isin(held.columns, objects))
-    if not held.fixed_columns:
-        return held.squares[k].take(rows, columns)
-    return held.channels[k].replay(held.blocks[k].take(rows)).take(slice(None), columns)
+    blocks = {k: held.cleaned_rows(k, rows, required[columns]) for k in channels}
+    return Sample(rows, columns, blocks)
 
 
 def known_objects(

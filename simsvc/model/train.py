@@ -1,8 +1,10 @@
 """``train``: from a training set and recipes to a model that needs as few objects as possible."""
 
+from collections import ChainMap
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from operator import add
 from typing import Any
 
@@ -36,22 +38,22 @@ def train(
 
     ``start`` gives signed weights, objects × problems, for the solver to start from.
     """
-    leader = max(recipes, key=lambda recipe: recipe.vote)
-    families = grouped(recipes, lambda recipe: recipe.family)
+    recipes = sorted(recipes, key=lambda recipe: -recipe.vote)
+    leader, families = recipes[0], grouped(recipes, lambda recipe: recipe.family)
     for family in families:
         training.pipeline.fitted(family[0].family.view)
     n_jobs = training.solving.n_jobs if len(training) <= SIDE_BY_SIDE else 1
     parts = map_threads(_train_family, families, n_jobs, (training, leader, start))
-    members, frozen, supports, leads = ([x for part in parts for x in part[i]] for i in range(4))
-    ((first, report),) = leads
-    if not first.converged.all():
+    by_family, frozen, supports, converged, leads = zip(*parts, strict=True)
+    first, report = leads[0]
+    if not all(converged):
         warn(
             "The solver stopped before it met the tolerance, so the classifier may be poor. "
             "Lower C, repair the kernel, or divide the matrix by its typical value.",
             category=SolverWarning,
         )
     support, proximities = np.flatnonzero(np.any(supports, axis=0)), training.proximities
-    members = _merge(members)
+    members = _merge(list(chain(*by_family)))
     used = {k for member in members for k in member.view.channels}
     normalized = {k for member in members for k in member.view.channels if member.view.normalize}
     model = Model(
@@ -68,7 +70,7 @@ def train(
         report,
         calibration,
         None if calibration else _dual(first, support if leader.loss != "least_squares" else None),
-        recipes=tuple(sorted(frozen, key=lambda recipe: -recipe.vote)),
+        recipes=tuple(map(ChainMap(*frozen).__getitem__, recipes)),
         training=replace(training, proximities=proximities.without_measured()),
         codes=training.codes[proximities.columns],
     )
@@ -85,18 +87,20 @@ def train(
 
 def _train_family(
     training: TrainingSet, leader: Recipe, start: Any, family: Sequence[Recipe]
-) -> tuple[list[Any], ...]:
-    """Its members, frozen recipes and masks of support, and the leader's machines and report."""
-    members, frozen, leads = [], [], []
+) -> tuple[Any, ...]:
+    """Its members, its recipes as frozen, which objects support it, whether all of it converged,
+    and the machines and the report of the leader, if that is in it."""
+    members, frozen, converged, lead = [], {}, True, None
     is_support = np.zeros(len(training), dtype=bool)
     for solved in solve(training, family, start):
         members.append(_fold(solved))
         for recipe, machines, C in zip(solved.recipes, solved.machines, solved.Cs, strict=True):
             is_support[machines.support()] = True
-            frozen.append(replace(recipe, family=solved.converted.frozen, absolute_C=float(C)))
+            converged &= bool(machines.converged.all())
+            frozen[recipe] = replace(recipe, family=solved.converted.frozen, absolute_C=float(C))
             if recipe is leader:
-                leads.append((machines, solved.converted.report(solved.repaired)))
-    return _merge(members), frozen, [is_support], leads
+                lead = machines, solved.converted.report(solved.repaired)
+    return _merge(members), frozen, is_support, converged, lead
 
 
 def _fold(solved: Solved) -> Member:

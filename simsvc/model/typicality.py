@@ -112,16 +112,17 @@ def fit_typicality(view: View, channels: Mapping[int, Channel], known: Known) ->
 
 
 def unlabeled(
-    view: View, channels: Mapping[int, Channel], blocks: Mapping[int, Block], *codes: np.ndarray
+    view: View,
+    channels: Mapping[int, Channel],
+    blocks: Mapping[int, Block],
+    codes: np.ndarray,
+    column_codes: np.ndarray,
 ) -> Known:
-    """Rows of which nobody says who they are. A column is taken for the row nearest to it.
-
-    ``codes`` are the classes of the rows and of the columns.
-    """
+    """Known objects from rows without IDs. Each column is held out with its nearest row."""
     values = np.asarray(view.apply(blocks, channels))
     owners = values.argmax(axis=0) if view.kind(channels) == SIMILARITY else values.argmin(axis=0)
     rows, columns = map(np.arange, values.shape)
-    return Known(blocks, columns, codes[0], codes[1], rows, owners)
+    return Known(blocks, columns, codes, column_codes, rows, owners)
 
 
 def is_hit_list(view: View, channels: Mapping[int, Channel], blocks: Mapping[int, Block]) -> bool:

@@ -5,7 +5,6 @@ import numpy as np
 from similarities.matrix import some
 from simsvc.errors import Option, Wording, warn
 from simsvc.model.model import Model
-from simsvc.model.sample import held_rows
 from simsvc.model.training_set import TrainingSet
 
 # A smaller class may be missed by chance.
@@ -29,7 +28,7 @@ def warn_of_unpredicted(model: Model, training: TrainingSet) -> None:
     suspects = suspects[np.argsort(sizes[suspects], kind="stable")[:MOST_CLASSES]]
     shuffled = np.random.default_rng(0).permutation(len(codes))
     rows = np.concatenate([shuffled[codes[shuffled] == c][:MOST_MEMBERS] for c in suspects])
-    blocks = {k: held_rows(held, k, rows, model.required).dense() for k in model.channels}
+    blocks = {k: held.cleaned_rows(k, rows, model.required).dense() for k in model.channels}
     own = rows[:, None] == model.required
     # A new object meets no copy of itself, so each row's own column gets an ordinary value.
     for values in (part for block in blocks.values() for part in block[:2] if part is not None):

@@ -53,6 +53,7 @@ def write_model(model: Any, archive: ArchiveWriter, trace: Trace = Origins) -> d
     if "measure" in parameters:
         parameters["measure"] = model.model_.source.given  # set_params may have changed it
     parameters.pop("estimator", None)  # the fitted one has the same parameters
+    parameters.pop("cache", None)  # a folder of this machine, to which predictions would write
     present = STATE[name].split() + [INPUT_FORMAT] * hasattr(model, INPUT_FORMAT)
     data = {
         "estimator": name,

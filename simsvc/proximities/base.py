@@ -82,7 +82,8 @@ class Proximities(ABC):
     def cleaned(self) -> dict[int, Cleaned]:
         ids, codes = self.column_ids, self.codes[self.columns]
         return {
-            k: clean(self.square(k), ids, self.kinds[k], codes, self.cleaning) for k in self.blocks
+            k: clean(self.square(k), ids, self.kinds[k], codes, self.cleaning.of_channel(k))
+            for k in self.blocks
         }
 
     @property
@@ -101,6 +102,10 @@ class Proximities(ABC):
         """The held values of a channel, with all that new rows would bring along."""
         return self.blocks[k]
 
+    def cleaned_rows(self, k: int, rows: np.ndarray, required: np.ndarray) -> Block:
+        """A copy of the cleaned values from some training objects to the required ones."""
+        return self.squares[k].take(rows, required)
+
     def as_new(
         self, rows: np.ndarray, required: np.ndarray, channels: dict[int, Channel]
     ) -> NewRows:
@@ -114,21 +119,20 @@ class Proximities(ABC):
 
     def for_folds(self) -> Self:
         """The same, with the cleaning done that needs no other objects than each pair's own."""
-        kinds = {k: channel.kind for k, channel in self.channels.items()}
-        return replace(self, kinds=kinds, cleaning=replace(self.cleaning, in_fold=True))
+        kept, blocks = self.keep(self.channels), {k: self._for_folds(k) for k in self.blocks}
+        return replace(kept, cleaning=replace(kept.cleaning, in_fold=True), blocks=blocks)
 
     def subset(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
         """The proximities among these objects alone, and the columns that they keep."""
         return self._take(rows, rows), rows
 
     def keep(self, channels: dict[int, Channel]) -> Self:
-        """Drop all other measures or matrices, and take the kinds of these as settled."""
+        """Drop all other measures or matrices, and settle the kinds and normalizing of these."""
         kinds = {k: channel.kind for k, channel in channels.items()}
         blocks = {k: self.blocks[k] for k in kinds if self.blocks}
-        source, cleaning = (
-            self.source.keep(slice(None), kinds),
-            replace(self.cleaning, speaker="settled"),
-        )
+        normalized = frozenset(k for k in kinds if channels[k].diagonal is not None)
+        cleaning = replace(self.cleaning, speaker="settled", normalized=normalized)
+        source = self.source.keep(slice(None), kinds)
         return replace(self, source=source, kinds=kinds, cleaning=cleaning, blocks=blocks)
 
     def without_measured(self) -> Self:
@@ -158,6 +162,10 @@ class Proximities(ABC):
             return max(block.forward.dtype.itemsize for block in self.blocks.values())
         measures = self.source.measures.values()
         return max(diagonal(m, self.objects[:1], allow_nan=True).itemsize for m in measures)
+
+    def _for_folds(self, k: int) -> Block:
+        """A channel's values as folds take them, with self-similarities only if they count."""
+        return self.blocks[k]._replace(own=self.squares[k].own)
 
     def _take(self, rows: np.ndarray, columns: np.ndarray, **more: Any) -> Self:
         return replace(

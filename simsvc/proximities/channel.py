@@ -9,7 +9,7 @@ from scipy import sparse
 from similarities.matrix import Ids, ProximityMatrix, numbered
 from simsvc.errors import InputError, Option, Wording
 from simsvc.proximities.block import Block
-from simsvc.proximities.hits import Hits
+from simsvc.proximities.hits import Hits, has_hits
 from simsvc.proximities.refusals import (
     check_gaps,
     is_finite,
@@ -51,11 +51,11 @@ class Channel:
     ) -> Block:
         """Clean new rows. The IDs serve in messages."""
         forward, reverse, own = block
-        if sparse.issparse(forward) and self.far is not None:
+        if self.far is not None and all(sparse.issparse(v) for v in block[:2] if v is not None):
             refuse_non_finite(forward, row_ids, column_ids)
-            other = (
-                None if reverse is None else Hits.of(sparse.csr_array(reverse), self.far, forward)
-            )
+            if reverse is not None:
+                refuse_non_finite(reverse := sparse.csr_array(reverse), row_ids, column_ids)
+            other = None if reverse is None else Hits.of(reverse, self.far, forward)
             forward, reverse = Hits.of(forward, self.far, reverse), other
         elif not isinstance(forward, Hits):
             forward, reverse = self._filled(forward, reverse, row_ids, column_ids)
@@ -72,6 +72,8 @@ class Channel:
                     ", one value for each row.",
                 )
             own = np.full(len(forward), self.diagonal[0])
+        if not own.all():  # an object that is like nothing, such as an empty set, stays so
+            own = np.where((own == 0) & ~has_hits(forward, 0.0), 1, own)
         return Block(forward, reverse, positive(own, row_ids))
 
     def _filled(

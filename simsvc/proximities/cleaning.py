@@ -1,6 +1,6 @@
 """From a raw training matrix to finite values of a known kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +32,8 @@ class Cleaning:
 
     ``normalize=None`` keeps the self-similarities where normalizing is possible and would change
     something. ``in_fold`` excuses an object whose only ratings are with held-out objects.
-    ``speaker`` is who stated the kinds that are not "auto".
+    ``speaker`` is who stated the kinds that are not "auto". ``normalized`` are the channels that
+    keep their self-similarities, once that is settled.
     """
 
     missing: str | float = "raise"
@@ -42,6 +43,10 @@ class Cleaning:
     cache: Any = None
     in_fold: bool = False
     speaker: Speaker = "user"
+    normalized: frozenset[int] | None = None
+
+    def of_channel(self, k: int) -> "Cleaning":
+        return self if self.normalized is None else replace(self, normalize=k in self.normalized)
 
     @property
     def absent_is_far(self) -> bool:

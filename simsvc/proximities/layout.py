@@ -94,7 +94,7 @@ class Layout:
         old_and_new = square and not set(matrix.row_ids or ()) <= set(self.ids or ())
         blocks = {}
         for k, channel in channels.items():
-            guard = self.guards[k]
+            guard = self.guards[k] if channel.far is None else None
             if guard and guard.is_training_matrix(forward[k]) and backward is None:
                 blocks[k] = restore_training_rows(forward[k], channel)
                 continue
@@ -204,8 +204,9 @@ class Layout:
         expected = (matrix.shape[1], matrix.shape[0], *matrix.shape[2:])
         if other.shape != expected:
             raise InputError(
-                f"reverse must be training objects × new objects, of the shape {expected}, "
-                f"but its shape is {other.shape}."
+                Option("reverse"),
+                f" must be training objects × new objects, of the shape {expected}, "
+                f"but its shape is {other.shape}.",
             )
         return [layer.T for layer in layers(other)]
 
@@ -234,8 +235,8 @@ def _own_values(self_similarity: Any, matrix: ProximityMatrix) -> np.ndarray:
     own = np.asarray(align(self_similarity, matrix.row_ids, "self-similarities"), dtype=float)
     if own.shape != (len(matrix), *matrix.shape[2:]):
         raise InputError(
-            f"self_similarity has the shape {own.shape}. Give one value for each of the "
-            f"{len(matrix)} rows."
+            Option("self_similarity"),
+            f" has the shape {own.shape}. Give one value for each of the {len(matrix)} rows.",
         )
     return own.reshape(len(matrix), -1)
 

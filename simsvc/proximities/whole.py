@@ -38,19 +38,20 @@ class Whole(Proximities):
         return restore_training_rows(self.square(k), self.channels[k])
 
     def for_folds(self) -> Self:
-        blocks = {}
-        for k, (raw, (values, _, own), channel, findings) in self.cleaned.items():
-            if findings.missing_pairs and channel.completion:  # each fold completes them by itself
-                blank = np.isnan(raw)
-                np.fill_diagonal(blank, False)
-                values = np.where(blank & blank.T, np.nan, values)
-            # A measure gives new objects both directions, but a matrix may well give only one.
-            both = channel.directed and self.objects is not None
-            blocks[k] = Block(values, values.T if both else None, own)
         whole = super().for_folds()
-        if not any(c.findings.missing_pairs for c in self.cleaned.values()):
-            whole = replace(whole, cleaning=replace(whole.cleaning, missing="raise"))
-        return replace(whole, blocks=blocks)
+        if any(cleaned.findings.missing_pairs for cleaned in self.cleaned.values()):
+            return whole
+        return replace(whole, cleaning=replace(whole.cleaning, missing="raise"))
+
+    def _for_folds(self, k: int) -> Block:
+        raw, (values, _, own), channel, findings = self.cleaned[k]
+        if findings.missing_pairs and channel.completion:  # each fold completes them by itself
+            blank = np.isnan(raw)
+            np.fill_diagonal(blank, False)
+            values = np.where(blank & blank.T, np.nan, values)
+        # A measure gives new objects both directions, but a matrix may well give only one.
+        both = channel.directed and self.objects is not None
+        return Block(values, values.T if both else None, own)
 
 
 def _dense(values: Any) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from similarities.runtime.cached import cached
 from simsvc.errors import InputError
 from simsvc.solvers.products import gram
 
@@ -34,7 +34,7 @@ class Gram(Features):
 
     orthogonal: bool = False
 
-    @cached_property
+    @cached
     def matrix(self) -> np.ndarray:
         return gram(self.F)
 

@@ -43,6 +43,13 @@ class Landmarks(Proximities):
         columns = np.flatnonzero(place[self.landmarks] >= 0)
         return self._take(rows, columns, landmarks=place[self.landmarks[columns]]), columns
 
+    def cleaned_rows(self, k: int, rows: np.ndarray, required: np.ndarray) -> Block:
+        columns = np.flatnonzero(np.isin(self.landmarks, required))
+        return self.channels[k].replay(self.blocks[k].take(rows)).take(slice(None), columns)
+
+    def _for_folds(self, k: int) -> Block:
+        return self.blocks[k]
+
     def _with_all_rows(self, k: int) -> Block:
         forward, reverse, own = known = self.blocks[k]
         if self.objects is None or len(forward) == len(self):

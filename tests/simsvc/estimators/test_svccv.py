@@ -323,3 +323,10 @@ def test_protein_beats_the_clip(data_folder):
     assert (
         cross_val_score(SimilaritySVCCV(), data["matrix"], data["labels"], cv=splits).mean() > 0.97
     )
+
+
+def test_of_tied_candidates_the_best_reports_its_own_c():
+    D, y, *_ = blobs(spread=0.3)
+    options = SMALL | {"conversion": "laplacian", "loss": "least_squares", "C": [10, 1]}
+    model = SimilaritySVCCV(scoring="balanced_accuracy", **options).fit(D, y)
+    assert sorted(model.cv_results_["param_C"]) == [1, 10]

@@ -210,3 +210,16 @@ def test_a_query_without_hits_names_nobody():
 def test_top_must_count_something():
     with pytest.raises(ValueError, match="top must be a whole number"):
         SimilaritySVC().fit(distances(X), Y).explain(distances(NEW), top=0)
+
+
+def test_a_space_of_dissimilarities_names_near_objects():
+    model = SimilaritySVC(conversion="space").fit(distances(X), Y)
+    table = model.explain(distances(NEW[:30]), top=1)
+    assert (table["label"] == table["predicted"]).mean() > 0.9
+
+
+def test_an_original_is_named_once_for_all_its_copies():
+    model = VirtualSVC(SimilaritySVC(Gaussian()), [lambda x: 1.01 * x]).fit(X, Y)
+    table = model.explain(NEW[:9], top=500)
+    assert not table.duplicated(["object", "training_object"]).any()
+    assert table["rank"].max() > 2

@@ -297,6 +297,13 @@ def test_a_lookup_of_a_masked_array_is_stored(tmp_path):
     assert_same(model, round_trip(model, tmp_path), range(36, 46))
 
 
+def test_the_cache_folder_stays_behind(tmp_path):
+    model = SimilaritySVC(Gaussian(), cache=tmp_path / "cache").fit(X, y)
+    loaded = round_trip(model, tmp_path)
+    assert loaded.cache is None
+    assert_same(model, loaded, NEW)
+
+
 def holding_itself(point):
     item = [point]
     item.append(item)

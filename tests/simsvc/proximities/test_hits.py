@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from similarities import ProximityMatrix
-from simsvc import KernelMap, SimilaritySVC, diagnose, load, save
+from simsvc import KernelMap, SimilaritySVC, SimilaritySVCCV, diagnose, load, save
 from simsvc.proximities.hits import Hits
 
 pytestmark = pytest.mark.filterwarnings("ignore:The ridge is")
@@ -145,3 +145,42 @@ def test_the_compiled_product_equals_the_dense_one(dtype, monkeypatch):
     monkeypatch.setattr("simsvc.proximities.hits.COMPILED_ABOVE", 0)
     rows, weights = Hits.of(hits()[2], far=0.5), np.random.default_rng(0).normal(size=(5, 90))
     assert_allclose(rows @ weights.astype(dtype).T, np.asarray(rows) @ weights.T, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"normalize": True, "missing": 0.5}, {"landmarks": 40}, {"symmetrize": "max"}],
+)
+def test_new_rows_may_be_sparse_or_have_gaps_in_either_direction(options):
+    known, y, new, _ = hits()
+    model, own = SimilaritySVC(**options).fit(known, y), np.full(20, 40.0)
+    first, *others = (
+        model.decision_function(rows, reverse=reverse, self_similarity=own)
+        for rows in (new, with_gaps(new))
+        for reverse in (2 * new.T, 2 * with_gaps(new).T)
+    )
+    assert np.isfinite(first).all()
+    assert_allclose(others, [first] * 3, atol=1e-9)
+
+
+def test_a_repair_that_needs_the_whole_matrix_gets_it():
+    known, y, new, _ = hits()
+    small, large = (
+        SimilaritySVC(conversion="space", repair="square", **room).fit(known, y)
+        for room in (SPARSE, {})
+    )
+    assert_allclose(small.decision_function(new), large.decision_function(new))
+
+
+def test_a_search_normalizes_a_sparse_list(monkeypatch):
+    monkeypatch.setattr("simsvc.estimators.training.SPARSE_ABOVE", 10)
+    known, y, new, truth = hits()
+    model = SimilaritySVCCV(normalize=True).fit(known, y)
+    assert "The matrix was kept sparse." in model.repair_report_.notes
+    assert model.score(new, truth, self_similarity=np.full(20, 40.0)) > 0.8
+
+
+@pytest.mark.parametrize("flag", [True, False])
+def test_a_flag_is_not_taken_for_the_value_of_absent_pairs(flag):
+    with pytest.raises(ValueError, match="missing must be one of"):
+        SimilaritySVC(missing=flag).fit(*hits()[:2])

@@ -111,3 +111,10 @@ def test_real_sizes_are_refused():
         SimilaritySVC(Gaussian()).fit(points[:20_000], points[:20_000, 0])
     with pytest.raises(ValueError, match="cache_size must be a positive number"):
         SimilaritySVC(Gaussian(), cache_size=0).fit(X, Y)
+
+
+def test_a_repair_that_changes_a_valid_kernel_is_never_skipped():
+    small, large = (
+        SimilaritySVC(Gaussian(), repair="square", cache_size=size).fit(X, Y) for size in (0.1, 99)
+    )
+    np.testing.assert_allclose(small.decision_function(NEW), large.decision_function(NEW))
