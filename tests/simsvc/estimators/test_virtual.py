@@ -129,7 +129,9 @@ def test_one_object_a_class_is_copied_whole_and_keeps_up_with_the_nearest_copy(t
 
 
 def test_a_search_runs_once_and_its_recipes_are_trained_again():
-    search = SimilaritySVCCV(["euclidean", "cityblock"], cv=3, conversion="gaussian", repair="clip")
+    search = SimilaritySVCCV(
+        ["euclidean", "cityblock"], cv=3, conversion="gaussian", repair="clip", loss="hinge"
+    )
     groups = np.arange(len(X)) // 3
     model = VirtualSVC(search, shifts(1)).fit(X, Y, groups=groups)
     search.fit(X, Y, groups=groups)

@@ -141,7 +141,13 @@ def test_a_compressed_search_keeps_its_report_and_probabilities(tmp_path):
     assert loaded.compression_ == small.compression_
 
 
-@pytest.mark.parametrize("name", [n for n, m in MEASURES.items() if m in ("images", "strings")])
+NEED_A_NETWORK = ("Embedding", "PatchMatching")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [n for n, m in MEASURES.items() if m in ("images", "strings") and n not in NEED_A_NETWORK],
+)
 def test_each_measure_keeps_what_it_fitted(name, tmp_path):
     objects = IMAGES if MEASURES[name] == "images" else WORDS
     model = SimilaritySVC(getattr(similarities, name)()).fit(objects[:9], y[:9])
@@ -420,3 +426,18 @@ def test_a_file_of_version_1_names_the_originals_of_copies(tmp_path):
     model = load(tmp_path / "model")
     named = model.explain(new, top=20)["training_object"]
     assert set(named) <= set(model.parents_[model.required_objects_])
+
+
+@pytest.mark.filterwarnings("ignore:No hit among")
+@pytest.mark.parametrize(
+    "name", ["offsets", "ranks", "local", "tail", "sparse", "far", "virtual", "map"]
+)
+def test_files_of_version_2_open(name, tmp_path):
+    """Each model is kept with an input and its methods' outputs, and is never written again."""
+    with zipfile.ZipFile(Path(__file__).with_name("models-v2.zip")) as kept:
+        model = load(kept.extract(f"{name}.simsvc", tmp_path))
+        expected = dict(np.load(io.BytesIO(kept.read(f"{name}.simsvc.npz"))))
+    new = expected.pop("new")
+    assert expected
+    for method, stored in expected.items():
+        np.testing.assert_allclose(getattr(model, method)(new), stored, rtol=1e-4, atol=1e-4)
