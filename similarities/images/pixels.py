@@ -19,7 +19,7 @@ _TYPE_RANGE = {"u1": 255.0, "u2": 65535.0}
 
 def is_shape(shape: Any) -> bool:
     """Whether this is a height and a width."""
-    return np.shape(shape) == (2,) and all(isinstance(n, Integral) and n > 0 for n in shape)
+    return np.shape(shape) == (2,) and all(isinstance(n, Integral) and int(n) > 0 for n in shape)
 
 
 def as_image(image: Any, index: int, shape: Sequence[int] | None, any_size: bool) -> np.ndarray:
