@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 from similarities import LocalAlignment, read_objects
 from simsvc import SimilaritySVCCV
 
-CLASSES, HITS, PEER_CLASSES = 500, 50, 10
+CLASSES, HITS, PEER_CLASSES = 500, 50, 2
 
 
 def labels(name):
@@ -108,7 +108,7 @@ def one_size(n):
 
 
 def scale():
-    """The search on simulated lists. LinearSVC's time is 50 times that of its first ten classes."""
+    """The search on simulated lists. LinearSVC's time is 250 times that of its first two classes."""
     for n in 20_000, 200_000:
         seconds, memory, error, best_hit, peer = in_own_process(one_size, n)
         print(

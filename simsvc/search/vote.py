@@ -56,7 +56,8 @@ def vote(
 ) -> Found:
     """Weigh the finalists ``best``, of which the ``usual`` ones get a share beforehand.
 
-    If the nearest neighbor beats their vote, and the search ``is_open`` to it, it takes over.
+    If the nearest neighbor beats their vote, and the search ``is_open`` to it, it takes over. Not
+    from the usual recipes: in tiny classes, holding an object out costs the neighbor the least.
     """
     proximities = training.proximities
     truth = judge.truth(training, held_out.rows)
@@ -78,6 +79,7 @@ def vote(
     if (
         plain
         and is_open
+        and not usual
         and proximities.can_sample
         and not proximities.fixed_columns
         and behind > 1.5

@@ -30,7 +30,8 @@ def test_the_closed_form_equals_training_without_each_block(seed, size, weighted
         assert_allclose(outputs, np.concatenate(expected), atol=1e-5)
 
 
-def test_a_screened_score_is_that_of_leaving_out_where_no_repair_is_needed():
+def test_a_screened_score_is_that_of_leaving_out_where_no_repair_is_needed(monkeypatch):
+    monkeypatch.setattr("simsvc.search.screen.FAMILIES_IF_SMALL", 2)  # so that some stay behind
     rng, y = np.random.default_rng(0), np.arange(30) % 3
     X = rng.normal(size=(30, 5)) + np.eye(5)[y]
     results = SimilaritySVCCV(conversion="identity", kind="similarity").fit(X @ X.T, y).cv_results_
