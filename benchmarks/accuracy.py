@@ -142,10 +142,11 @@ def many_classes(n, k, estimator):
     before, estimate = peak_memory(), WEIGHT_BYTES * n * k + 8 * n * n * (1 + REPAIR_COPIES)
     D, new = np.split(cdist(points, points[:n], "chebyshev"), [n])
     seconds, model = timed(lambda: estimator.fit(D, y[:n]))
+    growth = peak_memory() - before
     with tempfile.TemporaryDirectory() as folder:
         save(model, path := Path(folder) / "model")
         errors = 1 - model.score(new, y[n:]), np.mean(nearest(new, y[:n]) != y[n:])
-        sizes = np.array([path.stat().st_size, peak_memory(), peak_memory() - before, estimate])
+        sizes = np.array([path.stat().st_size, peak_memory(), growth, estimate])
         return [seconds, *(sizes / 1e6), *(100 * np.array(errors))]
 
 
@@ -158,7 +159,8 @@ def classes():
     }
     rows = ((name, in_own_process(many_classes, *job)) for name, job in jobs.items())
     table(
-        ["seconds", "file, MB", "peak, MB", "its growth", "estimate", "error", "neighbor's"], rows
+        ["seconds", "file, MB", "peak, MB", "growth in fit", "estimate", "error", "neighbor's"],
+        rows,
     )
 
 

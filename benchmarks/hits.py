@@ -108,7 +108,7 @@ def one_size(n):
 
 
 def scale():
-    """The search on simulated lists. LinearSVC's time is 250 times that of its first two classes."""
+    """The search on simulated lists. LinearSVC's time is 250 times that of two classes."""
     for n in 20_000, 200_000:
         seconds, memory, error, best_hit, peer = in_own_process(one_size, n)
         print(
