@@ -20,7 +20,7 @@ from similarities.objects import Objects
 from similarities.runtime import cluster, processes
 from similarities.runtime.parallel import (
     blas,
-    check_cancelled,
+    check_canceled,
     count_workers,
     cpu_count,
     dask_client,
@@ -203,7 +203,7 @@ class Blocks:
         """Compute tiles here. Stop, and return True, if workers would finish the rest sooner."""
         seconds, pairs = 0.0, 0
         for count, tile in enumerate(plan):
-            check_cancelled()
+            check_canceled()
             took = compute(tile)
             if count == 0:  # it may have imported or compiled something
                 continue

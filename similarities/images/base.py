@@ -23,7 +23,7 @@ from similarities.images.resampling import align, resample
 from similarities.measure import Measure
 from similarities.objects import as_objects
 from similarities.runtime.memory import require_memory
-from similarities.runtime.parallel import blas, check_cancelled
+from similarities.runtime.parallel import blas, check_canceled
 
 _BATCH_PIXELS = 2**16
 _PART_BYTES = 2**20
@@ -49,7 +49,7 @@ class ImageMeasure(Measure):
         self._check()
         result, done = np.empty(0), 0
         for batch in self._batches(objects):
-            check_cancelled()
+            check_canceled()
             features = self._features(batch)
             if not done:
                 remedy = f"It holds {type(self).__name__}'s features. Give that a smaller shape."
@@ -72,7 +72,7 @@ class ImageMeasure(Measure):
         # Large images go in parts, so that the working set stays small and Ctrl-C gets through.
         side = max(1, _PART_BYTES // (LANES * A[:1].nbytes)) * LANES
         for i, j in product(range(0, len(A), side), range(0, len(B), side)):
-            check_cancelled()
+            check_canceled()
             values[i : i + side, j : j + side] = self._compare(A[i : i + side], B[j : j + side])
         return values
 

@@ -16,7 +16,7 @@ from similarities.images.networks import Network, Output, Source, open_network
 from similarities.images.pixels import to_gray, to_rgb
 from similarities.images.resampling import resample
 from similarities.objects import as_objects
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 
 DEFAULT_NETWORK = "facebook/dinov2-small"
 # The cosines of patches that one thread holds at a time, unless a single pair has more.
@@ -265,7 +265,7 @@ class PatchMatching(LearnedMeasure):
         side = max(1, math.isqrt(COSINE_BYTES // A.itemsize) // patches)
         best = np.empty((2, len(A), len(B)), dtype=np.float32)
         for i, j in product(range(0, len(A), side), range(0, len(B), side)):
-            check_cancelled()
+            check_canceled()
             a, b = A[i : i + side], B[j : j + side]
             cosines = a.reshape(-1, features) @ b.reshape(-1, features).T
             cosines = cosines.reshape(len(a), patches, len(b), patches)

@@ -64,7 +64,7 @@ def map_threads(
     results: list[Any] = [None] * len(tasks)
     if workers <= 1:
         for index, task in enumerate(tasks):
-            check_cancelled()
+            check_canceled()
             results[index] = function(*shared, task)
         return results
 
@@ -83,7 +83,7 @@ def map_threads(
             if index < 0:
                 return
             try:
-                check_cancelled()
+                check_canceled()
                 results[index] = function(*shared, task)
             except caught as error:
                 failures[index] = error
@@ -109,7 +109,7 @@ def map_threads(
     return results
 
 
-def check_cancelled() -> None:
+def check_canceled() -> None:
     """End this task if its caller was interrupted. Long tasks call it between batches."""
     enclosing = _enclosing.get()
     if enclosing and any(stop.is_set() for stop in enclosing.stops):

@@ -72,8 +72,11 @@ class Affine(ImageTransform):
         elif self.fill is not None:
             self._number("fill")
 
-    def _on_stack(self, images: np.ndarray) -> np.ndarray:
-        """The copies of many images at once, taken as the channels of one."""
+    def on_stack(self, images: np.ndarray) -> np.ndarray:
+        """The copies of many images at once, taken as the channels of one.
+
+        :meta private:
+        """
         stack = images.reshape(len(images), *self._fold(images[0]).shape)
         n, height, width, _ = stack.shape
         changed = self._change(np.moveaxis(stack, 0, 2).reshape(height, width, -1))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 from simsvc.kernels.lapack import eigh
 
 BLOCK = 256
@@ -83,7 +83,7 @@ def smallest_ridge(product: Callable[[np.ndarray], np.ndarray], n: int, size: fl
 
     def shifted(vector: np.ndarray) -> np.ndarray:
         # ARPACK's tolerance is relative to the eigenvalue, which may be zero before the shift.
-        check_cancelled()
+        check_canceled()
         image = product((vector - vector.mean()).reshape(n, 1)).ravel()
         return image - image.mean() - size * vector.ravel()
 
@@ -114,7 +114,7 @@ def ritz_pairs(matrix: np.ndarray, seed: int) -> Eigenpairs | None:
     basis, image = np.empty((2, most, n), matrix.dtype)  # transposed, so that blocks are rows
     projected = np.zeros((most, most), matrix.dtype)  # the matrix within the basis
     while rank < most and (rank < LEAST_RANK or missed.sum() > RESIDUAL**2 * total):
-        check_cancelled()
+        check_canceled()
         drawn = np.argsort(-missed / rng.exponential(size=n))[: min(BLOCK, most - rank)]
         block = _orthonormal(matrix[drawn], basis[:rank], image[:rank, drawn].T)
         if not len(block):

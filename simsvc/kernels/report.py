@@ -108,7 +108,7 @@ class RepairReport:
     def verdict(self) -> str:
         """The outcome in plain words."""
         text = " ".join([self._spectrum_verdict, *self.hazards])
-        if not self.asymmetric_pairs:
+        if not self.worst_cells:
             return text
         rest = text.removeprefix("The")
         return f"The two directions differ, so check the worst cells. Once symmetrized, the{rest}"

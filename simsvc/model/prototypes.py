@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 from simsvc.kernels.lapack import eigh
 
 ROUNDS = 12
@@ -26,7 +26,7 @@ def select_columns(features: np.ndarray, targets: np.ndarray, count: int) -> np.
     floor = SPENT * lengths + np.finfo(float).tiny
     free = np.ones(features.shape[1], dtype=bool)
     for batch in np.array_split(np.arange(count), min(ROUNDS, count)):
-        check_cancelled()
+        check_canceled()
         gains = np.square(residual.T @ features, dtype=float).sum(axis=0)
         gains = np.where(lengths > floor, gains / np.maximum(lengths, floor), 0)
         order = np.argsort(-gains, kind="stable")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 from simsvc.kernels.conversions.base import decay, distances
 from simsvc.kernels.views import View
 from simsvc.proximities.block import Block
@@ -100,7 +100,7 @@ def fit_typicality(view: View, channels: Mapping[int, Channel], known: Known) ->
 
     misses, nearest = np.ones(len(gaps)), np.full(len(gaps), gaps.max())
     for rows, kept in _folds(known):
-        check_cancelled()
+        check_canceled()
         part = features[np.ix_(rows, kept)]
         weights = _solve(
             gram[np.ix_(kept, kept)] - part.T @ part, overlap[kept] - part.T @ targets[rows]

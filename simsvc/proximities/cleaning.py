@@ -105,6 +105,7 @@ def clean(
 
     completion, far = None, None
     if options.absent_is_far:
+        asymmetry = replace(asymmetry, worst=())  # in a hit list, these are no typos
         far = far_value(missing, kind, np.nanmin(matrix), np.nanmax(matrix))
         if missing_pairs:
             matrix = np.nan_to_num(matrix, nan=far)

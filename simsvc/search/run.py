@@ -10,7 +10,6 @@ import numpy as np
 from similarities.runtime.progress import Progress
 from simsvc.errors import InputError, Option, warn
 from simsvc.model.calibration import Calibration
-from simsvc.model.recipe import Recipe
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.cleaning import warn_of_asymmetry
 from simsvc.schemes.machines import LOSSES
@@ -69,7 +68,7 @@ def search(
     count = n_finalists(len(training))
     n_families = len({recipe.family for recipe in recipes})
     with Progress("Search", n_families + len(splits) * count, "kernels") as progress:
-        ratings: dict[Recipe, Rating] = {}
+        ratings = {}
         if proximities.can_sample:
             rate = partial(screen, training, in_folds, judge, None if own else splits, progress)
             ratings = rate(recipes)

@@ -117,7 +117,7 @@ def finalists(
     """The candidates that deserve folds, in their order. What the user has listed all goes on."""
     ranked = ranking(ratings)
     n_views = len({recipe.family.view for recipe in ratings})
-    chosen = set()
+    chosen: set[Recipe] = set()
     for family in grouped(ranked, lambda r: r.family)[: min(count + n_views - 1, MOST_FAMILIES)]:
         for place, alike in enumerate(grouped(family, lambda r: r.repair)):
             paths = grouped(alike, lambda r: r.loss)

@@ -8,7 +8,7 @@ from timeit import repeat
 
 import numpy as np
 
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 from simsvc.solvers import lockstep, smo
 from simsvc.solvers.batch import CONVERGED, N_ITER, Batch
 from simsvc.solvers.polish import polish
@@ -113,7 +113,7 @@ class DenseProblem:
         cap, patience = self.stop.cap(size), int(_patience(np.array(size)))
         g, done, unpolished = gradient, 0, 0
         while True:
-            check_cancelled()
+            check_canceled()
             steps, met = self._burst(box, beta, g, min(patience, cap - done), gradient_known=True)
             done, unpolished = done + steps, unpolished + steps
             if met or done >= cap or not steps:

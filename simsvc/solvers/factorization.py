@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 
 # Up to this many objects a system is inverted, which NumPy does for a whole stack in one call.
 STACKABLE = 128
@@ -68,7 +68,7 @@ class Inverse:
 
 def strips(n: int) -> Iterator[slice]:
     for start in range(0, n, _STRIP):
-        check_cancelled()
+        check_canceled()
         yield slice(start, start + _STRIP)
 
 

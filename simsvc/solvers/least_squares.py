@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from similarities.runtime.memory import require_memory
-from similarities.runtime.parallel import check_cancelled, map_threads
+from similarities.runtime.parallel import check_canceled, map_threads
 from simsvc.errors import Option
 from simsvc.solvers.factorization import Inverse, strips
 from simsvc.solvers.sources import Features, Gram, Kernel, Rows, among, as_array
@@ -205,7 +205,7 @@ def _iterate(
         x, direction, size = np.zeros_like(residual), residual.copy(), dot(residual, residual)
         goal = tol**2 * size
         for _ in range(_MOST_STEPS):
-            check_cancelled()
+            check_canceled()
             image = apply(direction)
             image -= image.mean(axis=0, dtype=float).astype(dtype)
             curvature = dot(direction, image)

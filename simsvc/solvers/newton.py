@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import brentq
 
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 from simsvc.solvers.problem import movable
 from simsvc.solvers.products import dot_rows, sum_rows
 
@@ -104,7 +104,7 @@ class _ProximalStep:
         """Update `w` and `implied`, which is Fᵀβ, in place; return the number of steps."""
         original = implied.copy()
         for done in range(limit + 1):
-            check_cancelled()
+            check_canceled()
             free = self._balance(residual, implied, band)
             direction, mean = self._direction(implied - w, free)
             moves = dot_rows(self.F, self.rows, direction, self.n_jobs) - mean @ direction

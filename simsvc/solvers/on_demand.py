@@ -4,7 +4,7 @@ from threading import Lock
 
 import numpy as np
 
-from similarities.runtime.parallel import check_cancelled, map_threads
+from similarities.runtime.parallel import check_canceled, map_threads
 from simsvc.errors import InputError
 from simsvc.solvers.problem import Stopping
 from simsvc.solvers.products import sum_rows
@@ -45,7 +45,7 @@ class PartCache:
             # Fewer than 64 rows at a time would starve a matrix product.
             step = max(_ENTRIES_PER_FETCH // len(self.columns), 64)
             for part in np.array_split(missing, -(-len(missing) // step)):
-                check_cancelled()
+                check_canceled()
                 rows = fetch(self.source, objects[part], self.columns)
                 total += sum_rows(rows, np.arange(len(part)), factors[part], 1)
                 self._keep(objects[part], rows)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from similarities.runtime.jit import REORDER, jit
-from similarities.runtime.parallel import check_cancelled, map_threads
+from similarities.runtime.parallel import check_canceled, map_threads
 
 _ENTRIES_PER_TASK = 1 << 23
 
@@ -27,7 +27,7 @@ def gram(features: np.ndarray) -> np.ndarray:
     n = len(features)
     product = np.empty((n, n), features.dtype)
     for start in range(0, n, 512):
-        check_cancelled()
+        check_canceled()
         rows = np.s_[start : start + 512]
         np.matmul(features[rows], features[:start].T, out=product[rows, :start])
         product[rows, rows] = features[rows] @ features[rows].T

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from similarities.runtime.parallel import check_cancelled
+from similarities.runtime.parallel import check_canceled
 from simsvc.solvers import dense
 from simsvc.solvers.problem import Solution, Stopping, movable
 
@@ -47,7 +47,7 @@ class WorkingSetProblem(ABC):
         y, tol = self.y, self.stop.tol
         done = rounds = 0
         while True:
-            check_cancelled()
+            check_canceled()
             rises, falls = movable(y, box, beta)
             up, down = np.where(rises, g, -np.inf), np.where(falls, -g, -np.inf)
             gap = up.max(initial=-np.inf) + down.max(initial=-np.inf)

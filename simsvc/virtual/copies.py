@@ -37,7 +37,7 @@ def make_copies(
         together, listed = objects[sources], np.array(names)
         for name in set(names):
             motion: Any = transforms[name]
-            together[listed == name] = motion._on_stack(together[listed == name])
+            together[listed == name] = motion.on_stack(together[listed == name])
         return together
     copies = []
     for source, name in zip(sources, names, strict=True):

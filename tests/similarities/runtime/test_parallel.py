@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from similarities.errors import InputWarning, warn
-from similarities.runtime.parallel import blas, check_cancelled, count_workers, map_tasks
+from similarities.runtime.parallel import blas, check_canceled, count_workers, map_tasks
 
 
 def test_results_keep_their_order_and_tasks_overlap():
@@ -65,7 +65,7 @@ def test_ctrl_c_returns_at_once_and_stops_the_other_threads():
         running.set()
         try:
             for _ in range(6000):
-                check_cancelled()
+                check_canceled()
                 time.sleep(0.01)
         finally:
             stopped.set()

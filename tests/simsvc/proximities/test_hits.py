@@ -130,7 +130,8 @@ def test_gaps_are_offered_both_remedies_and_completing_a_hit_list_is_warned_of()
         SimilaritySVC().fit(with_gaps(known), y)
     with pytest.warns(UserWarning, match=r"Only \d.\d% of the pairs.*missing='far'"):
         diagnose(with_gaps(known), missing="complete")
-    assert diagnose(known).kind == "similarity"
+    report = diagnose(known)
+    assert report.kind == "similarity" and report.asymmetric_pairs and "worst" not in report.verdict
 
 
 def test_nan_in_a_sparse_matrix_is_named():
