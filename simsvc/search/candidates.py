@@ -33,6 +33,8 @@ MARGIN_CS = (1.0, 10.0, 1000.0)
 SQUARES_CS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 # Least squares solves all classes at once. With more than this many, it goes without the hinge.
 MOST_HINGE_CLASSES = 100
+# A sparse search with more objects × classes than this tries only one C.
+MOST_WEIGHTS = 2e7
 LEAST_SQUARES = "least_squares"
 
 
@@ -96,7 +98,10 @@ def candidates(
     repairs = grid.repair or [
         n for n, r in REPAIRS.items() if r.searched and not (bounded and r.always)
     ]
-    squares = SQUARES_CS if proximities.can_sample else SQUARES_CS[1:3]
+    squares: Sequence[float] = SQUARES_CS
+    if not proximities.can_sample:  # each C is then a training on all objects
+        huge = len(training) * len(training.scheme.classes) > MOST_WEIGHTS
+        squares = (3.0,) if huge else (1.0, 3.0)
     recipes = [
         Recipe(family, repair, C, loss, relative=grid.C is None)
         for family in _families(

@@ -91,13 +91,14 @@ def in_turns(
     shared: tuple[Any, ...],
     progress: Progress,
 ) -> list[Any]:
-    """``map_tasks``, which reports its progress every few tasks."""
-    results, step = (
-        [],
-        4 * count_workers(training.solving.n_jobs) * (1 if len(training) > 300 else 8),
-    )
+    """``map_tasks``, which reports its progress every few tasks.
+
+    Tasks on all objects of a hit list go one at a time, for memory, and share out their classes.
+    """
+    n_jobs = training.solving.n_jobs if training.proximities.can_sample else 1
+    results, step = [], 4 * count_workers(n_jobs) * (1 if len(training) > 300 else 8)
     for start in range(0, len(tasks), step):
-        results += map_tasks(function, tasks[start : start + step], training.solving.n_jobs, shared)
+        results += map_tasks(function, tasks[start : start + step], n_jobs, shared)
         progress.advance(len(tasks[start : start + step]))
     return results
 

@@ -19,7 +19,7 @@ from simsvc.solvers.sources import Features, Gram, Kernel, Rows, among, as_array
 
 # Up to this many objects, a kernel with a cheap product is solved as an array all the same.
 _DIRECT = 2000
-_COLUMNS, _MOST_STEPS, _MOST_REFINEMENTS = 32, 1000, 10
+_COLUMNS, _MOST_STEPS, _MOST_REFINEMENTS = 64, 1000, 10
 
 Product = Callable[[np.ndarray], np.ndarray]
 
