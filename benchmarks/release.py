@@ -161,7 +161,7 @@ def search_times():
         "clintox, Tanimoto": (tanimoto, clintox["y"], None, 1),
         "chromosomes": (pairwise(Levenshtein(), chromosomes["X"]), chromosomes["y"], first_half, 1),
     }
-    SimilaritySVCCV().fit(tanimoto[:700, :700], np.arange(700) % 3)  # loads the compiled code
+    SimilaritySVCCV().fit(tanimoto[:1100, :1100], np.arange(1100) % 3)  # loads the compiled code
     times = {}
     for name, (M, y, train, repeats) in problems.items():
         train = np.arange(len(y)) % 5 > 0 if train is None else train
