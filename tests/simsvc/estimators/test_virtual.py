@@ -135,7 +135,7 @@ def test_a_search_runs_once_and_its_recipes_are_trained_again():
     groups = np.arange(len(X)) // 3
     model = VirtualSVC(search, shifts(1)).fit(X, Y, groups=groups)
     search.fit(X, Y, groups=groups)
-    np.testing.assert_array_equal(model.parents_, [*range(len(X)), *np.tile(search.support_, 4)])
+    np.testing.assert_array_equal(model.parents_, np.tile(search.support_, 5))
     assert model.model_.recipes == search.model_.recipes
     assert model.estimator_.summary_ == search.summary_
     moved, labels = with_copies(NEW, shifts(1)), np.tile(LABELS[90:130], 5)
