@@ -16,6 +16,8 @@ from similarities.strings.tables import read_table
 
 LANES = 32
 STEP = np.uint64(LANES)
+# Whole scores up to this size are added in 16 bits, four times as many at once as in 64.
+SHORT = 32_000
 
 
 class LocalAlignment(BlockMeasure):
@@ -84,7 +86,11 @@ class LocalAlignment(BlockMeasure):
         return Ragged.join(codes)
 
     def block(self, A: Ragged, B: Ragged) -> np.ndarray:
-        return align(_smith_waterman, LANES, A, B, *self._scores())
+        table, *others = self._scores()
+        numbers, length = np.append(table, others), min(S.lengths.max(initial=0) for S in (A, B))
+        short = not (numbers % 1).any() and abs(numbers).max() * (length + 2) <= SHORT
+        kind = np.int16 if short else np.float64
+        return align(_smith_waterman, LANES, A, B, table.astype(kind), *map(kind, others))
 
     def _scores(self) -> tuple[np.ndarray, float, float, float, float]:
         match, mismatch = _number("match", self.match), _number("mismatch", self.mismatch)
@@ -112,6 +118,27 @@ def _most(x: float, y: float) -> float:
 
 
 @jit()
+def _advance(
+    row: np.ndarray,
+    down: np.ndarray,
+    across: np.ndarray,
+    best: np.ndarray,
+    scores: np.ndarray,
+    opening: float,
+    extending: float,
+) -> None:
+    """One row of the table. Within its caller, the compiler would not vectorize this loop."""
+    kind = row.dtype.type  # or Numba would widen each sum
+    for k in range(np.uint64(scores.size)):
+        here = STEP + k
+        gap_in_b = _most(kind(row[STEP + here] - opening), kind(down[k] - extending))
+        gap_in_a = _most(kind(row[k] - opening), kind(across[k] - extending))
+        score = _most(_most(_most(kind(row[here] + scores[k]), kind(0)), gap_in_b), gap_in_a)
+        row[here], down[k], across[here] = score, gap_in_b, gap_in_a
+        best[k] = _most(best[k], score)
+
+
+@jit()
 def _smith_waterman(
     a: np.ndarray,
     a_starts: np.ndarray,
@@ -126,41 +153,35 @@ def _smith_waterman(
     extending: float,
 ) -> np.ndarray:
     """Gotoh's recurrence for LANES columns at a time, laid out as in ``series.recurrences``."""
-    result = np.zeros((len(a_starts), len(b_starts)))
+    result, kind = np.zeros((len(a_starts), len(b_starts))), table.dtype.type
+    zero = kind(0)
     for first in range(0, len(b_starts), LANES):
         lengths = b_lengths[first : first + LANES]
         size = lengths.max() * LANES
-        # Each symbol's score against every cell; past the end of a string nothing can match.
+        # Each symbol's score against every cell; past the end of a string nothing can gain.
         codes = np.full(size, -1, np.int32)
-        profile = np.full((len(table) + 1, size), -np.inf)
+        profile = np.zeros((len(table) + 1, size), kind)
         for lane in range(len(lengths)):
             for j in range(lengths[lane]):
                 code = codes[j * LANES + lane] = b[b_starts[first + lane] + j]
                 for symbol in range(len(table)):
                     profile[symbol, j * LANES + lane] = table[symbol, code]
-        row = np.empty(size + (a_lengths.max() + 2) * LANES)
-        across, down, best = np.zeros(size + LANES), np.empty(size), np.empty(size)
+        row, across = (
+            np.empty(size + (a_lengths.max() + 2) * LANES, kind),
+            np.zeros(size + LANES, kind),
+        )
+        down, best = np.empty(size, kind), np.empty(size, kind)
         for index in range(len(a_starts)):
             n = a_lengths[index]
-            row[:] = 0.0
-            down[:] = 0.0
-            best[:] = 0.0
+            row[:], down[:], best[:] = zero, zero, zero
             for i in range(n):
                 symbol = a[a_starts[index] + i]
                 scores = profile[symbol if len(table) else 0]
                 if not len(table):
                     for k in range(np.uint64(size)):
-                        unequal = mismatch if codes[k] >= 0 else -np.inf
+                        unequal = mismatch if codes[k] >= 0 else zero
                         scores[k] = match if codes[k] == symbol else unequal
-                left = np.uint64((n - i) * LANES)
-                here, up = left + STEP, left + STEP + STEP
-                for k in range(np.uint64(size)):
-                    gap_in_b = _most(row[up + k] - opening, down[k] - extending)
-                    gap_in_a = _most(row[left + k] - opening, across[k] - extending)
-                    score = _most(_most(row[here + k] + scores[k], 0.0), gap_in_b)
-                    score = _most(score, gap_in_a)
-                    row[here + k], down[k], across[STEP + k] = score, gap_in_b, gap_in_a
-                    best[k] = _most(best[k], score)
+                _advance(row[(n - i) * LANES :], down, across, best, scores, opening, extending)
             for lane in range(len(lengths)):
                 for j in range(lengths[lane]):
                     cell = best[j * LANES + lane]

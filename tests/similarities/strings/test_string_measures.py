@@ -57,13 +57,18 @@ def test_levenshtein_normalizes_and_takes_tokens():
     assert pairwise(Levenshtein(), np.array([[1, 2, 3], [1, 5, 3]]))[0, 1] == 1
 
 
-@given(TEXTS, TEXTS, st.sampled_from([(2, 1), (0.5, 0.5), (1, 0)]))
-def test_alignment_equals_the_plain_recurrence(A, B, gaps):
+@given(TEXTS, TEXTS, st.sampled_from([(2, 1), (0.5, 0.5), (1, 0)]), st.sampled_from([-1.5, -2]))
+def test_alignment_equals_the_plain_recurrence(A, B, gaps, mismatch):
     def score(x, y):
-        return 3 if x == y else -1.5
+        return 3 if x == y else mismatch
 
     expected = [[plain_alignment(a, b, score, *gaps) for b in B] for a in A]
-    assert_allclose(pairwise(LocalAlignment(None, 3, -1.5, *gaps), A, B), expected)
+    assert_allclose(pairwise(LocalAlignment(None, 3, mismatch, *gaps), A, B), expected)
+
+
+@pytest.mark.parametrize("length", [318, 319, 400])
+def test_alignment_scores_do_not_overflow(length):
+    assert LocalAlignment(match=100)("A" * length, "A" * length) == 100 * length
 
 
 def test_alignment_reads_a_triangular_table_in_every_lane():
