@@ -5,7 +5,7 @@ import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -63,9 +63,10 @@ def map_threads(
     workers = min(threads, len(tasks))
     results: list[Any] = [None] * len(tasks)
     if workers <= 1:
-        for index, task in enumerate(tasks):
-            check_canceled()
-            results[index] = function(*shared, task)
+        with blas.limited(threads) if len(tasks) > 1 else nullcontext():
+            for index, task in enumerate(tasks):
+                check_canceled()
+                results[index] = function(*shared, task)
         return results
 
     outer = _enclosing.get()

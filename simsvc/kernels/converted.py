@@ -1,5 +1,6 @@
 """A matrix after its view and its conversion, ready for any repair."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,12 +41,9 @@ class Converted:
     """A whole matrix after its view and its conversion. ``single`` allows float32."""
 
     def __init__(self, proximities: Proximities, family: Family, single: bool = False) -> None:
-        self._fit_conversion(proximities, family)
+        self._fit_conversion(proximities, family, single)
         first, *others = (proximities.source.measures.get(k) for k in self.view.channels)
-        values = (
-            _in_single_precision(self.values) if single and self.conversion.psd else self.values
-        )
-        matrix = self.conversion.on_training(values)
+        matrix = self.conversion.on_training(self.values)
         vouched = first is not None and first.psd and not others and matrix is self.values
         self.matrix = Decomposition(
             _in_single_precision(matrix) if single else matrix,
@@ -54,10 +52,14 @@ class Converted:
             seed=proximities.cleaning.seed,
         )
 
-    def _fit_conversion(self, proximities: Proximities, family: Family) -> None:
+    def _fit_conversion(
+        self, proximities: Proximities, family: Family, single: bool = False
+    ) -> None:
         self.proximities, self.view, channels = proximities, family.view, proximities.channels
         self.values = self.view.apply(proximities.squares, channels)
         unfitted = conversion_for(family.conversion, self.view.kind(channels), family.gamma)
+        if single and unfitted.psd:  # these multiply whole matrices
+            self.values = _in_single_precision(self.values)
         self.conversion: Conversion = unfitted.fit(self.values, family.width)
 
     @property
@@ -73,14 +75,21 @@ class Converted:
 
     def repaired(self, repair: str) -> Repaired:
         kernel, replay = REPAIRS[repair].on_whole(self.matrix)
+        if replay.psd and replay.left is None and self.matrix.is_decomposed:
+            # Eigenpairs that are at hand solve least squares for every C. They are centered.
+            kernel = replace(self._gram(repair), formed=self.matrix.centered)
+            replay = replace(replay, means=self.matrix.means)
         return Repaired(kernel, repair, replay)
 
     def features(self, repair: str) -> Features:
         """Features of the repaired kernel, from all eigenpairs. A negative part is left out."""
+        return self._gram(repair)
+
+    def _gram(self, repair: str) -> Gram:
         values, vectors = self.matrix.all_pairs.values, self.matrix.all_pairs.vectors
         repaired = REPAIRS[repair].eigenvalues(values)
         keep = repaired > np.finfo(values.dtype).eps * repaired.max()
-        return Gram(vectors[:, keep] * np.sqrt(repaired[keep]), orthogonal=True)
+        return Gram(vectors[:, keep] * np.sqrt(repaired[keep]), repaired[keep])
 
     def is_psd(self) -> bool:
         return bool(self.matrix.known_psd or self.matrix.all_pairs.values[0] >= -self.matrix.noise)

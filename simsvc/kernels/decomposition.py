@@ -55,6 +55,10 @@ class Decomposition:
     def all_pairs(self) -> linalg.Eigenpairs:
         return linalg.eigenpairs(self.centered)
 
+    @property
+    def is_decomposed(self) -> bool:
+        return "all_pairs" in vars(self)
+
 
 def precision(matrix: np.ndarray) -> np.dtype:
     """The type that the values were rounded to; float32 leaves its mark after widening."""

@@ -9,7 +9,6 @@ from contextlib import suppress
 from subprocess import PIPE
 
 import numpy as np
-from scipy import linalg
 
 from similarities.runtime.jit import jit
 from simsvc.errors import InputError
@@ -72,10 +71,8 @@ def _decompose(matrix: np.ndarray, vectors: bool) -> tuple[np.ndarray, np.ndarra
     # NumPy lets other threads run meanwhile, but would compute float32 in float64.
     if not vectors:
         return np.linalg.eigvalsh(matrix), np.empty((len(matrix), 0), matrix.dtype)
-    if matrix.dtype != np.float32:
+    if matrix.dtype != np.float32 or len(matrix) <= BRIEF:
         return np.linalg.eigh(matrix)
-    if len(matrix) <= BRIEF:
-        return linalg.eigh(matrix, driver="evd", check_finite=False)
     values = np.empty(len(matrix), np.float32)
     return values, _eigh_without_gil(np.require(matrix, requirements=["C", "W"]), values)
 

@@ -176,7 +176,7 @@ class Repair:
         epsilon, low_rank = max(0.0, -float(values[0])), image is not None
         psd = self.always and epsilon <= matrix.noise
         replay = Replay(self.name, psd, matrix.means, left, right, epsilon, values, low_rank)
-        return Gram(features, orthogonal=not low_rank), replay
+        return Gram(features, None if low_rank else repaired[keep]), replay
 
     def on_landmarks(self, values: np.ndarray) -> np.ndarray:
         """The sizes s that give a row k the features k U s^−½; zero drops a direction.

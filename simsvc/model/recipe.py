@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from simsvc.kernels.converted import Converted, Family, Repaired
+from simsvc.kernels.repairs import REPAIRS
 from simsvc.model.training_set import TrainingSet
 from simsvc.schemes.machines import Machines, train_machines
 from simsvc.solvers.sources import variance
@@ -51,6 +52,7 @@ def solve(training: TrainingSet, recipes: Iterable[Recipe], start: Any = None) -
     """Train the recipes, family by family. ``start`` gives signed weights to start from."""
     for family in grouped(recipes, lambda recipe: recipe.family):
         converted = training.pipeline.convert(family[0].family)
+        family.sort(key=lambda recipe: not REPAIRS[recipe.repair].always)  # others share its pairs
         for alike in grouped(family, lambda recipe: recipe.repair):
             repaired = converted.repaired(alike[0].repair)
             for path in grouped(alike, lambda recipe: (recipe.loss, recipe.relative)):

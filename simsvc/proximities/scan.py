@@ -25,17 +25,9 @@ class Scan(NamedTuple):
     highest: float
 
 
+@lru_cache(maxsize=16)
 def sample_cells(n: int, count: int = CELLS) -> tuple[np.ndarray, np.ndarray]:
     """Rows and columns of off-diagonal cells: all of them, or a fixed random sample."""
-    return _usual_sample(n) if count == CELLS else _sample(n, count)
-
-
-@lru_cache(maxsize=4)
-def _usual_sample(n: int) -> tuple[np.ndarray, np.ndarray]:
-    return _sample(n, CELLS)
-
-
-def _sample(n: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     if n * (n - 1) <= count:
         rows, columns = np.nonzero(~np.eye(n, dtype=bool))
         return rows, columns

@@ -17,7 +17,7 @@ Split = tuple[np.ndarray, np.ndarray]
 # Small sets are split up to this often, until about this many predictions judge a candidate.
 MOST_REPEATS, ENOUGH = 2, 250
 # Larger folds are subsampled, keeping so many of a class or else fewer classes.
-MOST_TRAINING, MOST_HELD_OUT, LEAST_OF_CLASS = 1000, 1000, 8
+MOST_TRAINING, MOST_HELD_OUT, LEAST_OF_CLASS = 800, 1000, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +85,10 @@ def make_folds(training: TrainingSet, splits: Iterable[Split]) -> Iterator[Fold]
             continue
         rows = {k: block.take(held_out, columns) for k, block in whole.blocks.items()}
         # A fold only ranks, so it does with less precision and patience.
-        tol = part.solving.tol * (1 if whole.can_sample else 10)
-        part = replace(
-            part, solving=part.solving._replace(tol=tol, max_iter=20_000 + 30 * len(train))
+        solving = part.solving._replace(
+            tol=10 * part.solving.tol, max_iter=20_000 + 30 * len(train)
         )
+        part = replace(part, solving=solving)
         yield Fold(part, held_out, part.proximities.replay(rows))
 
 

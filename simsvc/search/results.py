@@ -29,6 +29,7 @@ class Results:
         self.recipes, self.codes = list(found.ratings), training.codes
         self.votes = np.array([found.votes.get(recipe, 0.0) for recipe in self.recipes])
         self.best = int(self.votes.argmax())
+        self.rules = {recipe.family.view.rule for recipe in self.recipes}
 
     def table(self) -> dict[str, Any]:
         """The columns of ``cv_results_``."""
@@ -44,7 +45,8 @@ class Results:
             by_fold = [
                 np.bincount(held_out.folds, each) / np.bincount(held_out.folds) for each in right
             ]
-            places = list(map(self.recipes.index, found.votes))
+            place = {recipe: i for i, recipe in enumerate(self.recipes)}
+            places = [place[recipe] for recipe in found.votes]
             spreads[places], n_folds[places] = np.std(by_fold, axis=1), held_out.folds[-1] + 1
         # The one with the most votes comes first, and those that were only screened last.
         order = np.lexsort((costs, ~final, np.arange(len(costs)) != self.best))
@@ -146,7 +148,7 @@ class Results:
         if conversion.gammas:
             words[0] += f" with gamma {chosen['gamma']:g}"
         words.append(f"repair {recipe.repair}")
-        if len({other.family.view.rule for other in self.recipes}) > 1:
+        if len(self.rules) > 1:
             words.append(f"symmetrized by the {chosen['symmetrize']}")
         if chosen.get("normalize"):
             words.append("normalized")

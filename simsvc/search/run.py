@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from similarities.runtime.parallel import blas
 from similarities.runtime.progress import Progress
 from simsvc.errors import InputError, Option, warn
 from simsvc.model.calibration import Calibration
@@ -85,16 +86,9 @@ def search(
     if held_out is None:
         return _without_folds(grid, training, combine)
 
-    return vote(
-        training,
-        judge,
-        ratings,
-        best,
-        usual,
-        held_out,
-        combine,
-        grid.is_open and LEAST_SQUARES in (grid.loss or LOSSES),
-    )
+    is_open = grid.is_open and LEAST_SQUARES in (grid.loss or LOSSES)
+    with blas.limited(1):  # its threads, once woken, would spin beside those of the training
+        return vote(training, judge, ratings, best, usual, held_out, combine, is_open)
 
 
 def _enough(splits: list[Split], n: int) -> list[Split]:

@@ -197,12 +197,7 @@ def leave_out(
     """The decisions for each block's objects without that block, as Cs × objects × problems."""
     U, weights = smoother.vectors, smoother.weights
     roots, shares = np.sqrt(weights).astype(U.dtype)[:, None], weights / weights.sum()
-    h = (smoother.values / (smoother.values + 1 / Cs[:, None])).astype(U.dtype)
-    centered = (targets - shares @ targets).astype(U.dtype) * roots
-    shrunk = (h.T[:, :, None] * (U.T @ centered)[:, None]).reshape(
-        U.shape[1], len(Cs) * targets.shape[1]
-    )
-    residuals = centered - (U @ shrunk).reshape(len(U), len(Cs), -1).transpose(1, 0, 2)
+    h, residuals = smoother.shrinkage(Cs), smoother.residuals(Cs, targets)
     outputs = []
     for block in blocks:
         if block.shape[1] == 1:

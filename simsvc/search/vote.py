@@ -120,7 +120,9 @@ def _votes(recipes: list[Recipe], lags: np.ndarray, combine: bool) -> np.ndarray
     """Weights exp(−1.5 · lag) that sum to one, or all the weight on the first of the best."""
     votes = np.exp(-1.5 * lags) if combine else 1.0 * (np.arange(len(lags)) == lags.argmin())
     votes[votes < LEAST_VOTE] = 0
-    totals = np.array([[a.family == b.family for a in recipes] for b in recipes]) @ votes
+    totals = np.zeros_like(votes)
+    for family in grouped(range(len(recipes)), lambda i: recipes[i].family):
+        totals[family] = votes[family].sum()
     votes[(totals < LEAST_FAMILY * totals.max()) & (votes < 1)] = 0
     return votes / votes.sum()
 

@@ -19,6 +19,8 @@ from simsvc.solvers.sources import Features, Gram, Kernel, Rows, among, as_array
 
 # Up to this many objects, a kernel with a cheap product is solved as an array all the same.
 _DIRECT = 2000
+# From exact eigenpairs, the equations are met within this many times ε(1 + Cλ), for the largest λ.
+_ROUNDING = 16
 _COLUMNS, _MOST_STEPS, _MOST_REFINEMENTS = 64, 1000, 10
 
 Product = Callable[[np.ndarray], np.ndarray]
@@ -40,22 +42,24 @@ class Fit(NamedTuple):
         return (targets * self.beta).max(axis=-1) > self.inverse_diagonal() / 2
 
 
-class Smoother:
+class Smoother(NamedTuple):
     """The eigenpairs of a weighted, centered kernel, which solve every C and every problem.
 
     With h = λ/(λ + 1/C), the fit is U h Uᵀy and the leverage U²h + w/Σw. The eigenvectors need
-    not span the whole space.
+    not span the whole space. ``exact`` says that they are orthogonal to their last digits.
     """
 
-    def __init__(self, vectors: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
-        self.vectors, self.values, self.weights = vectors, values, weights
+    vectors: np.ndarray
+    values: np.ndarray
+    weights: np.ndarray
+    exact: bool = False
 
     @classmethod
     def of(cls, kernel: Features, members: np.ndarray, weights: np.ndarray) -> "Smoother":
         everyone = len(members) == len(kernel) and (weights == 1).all()
-        if everyone and isinstance(kernel, Gram) and kernel.orthogonal:
-            values = np.einsum("ij,ij->j", kernel.F, kernel.F, dtype=float)
-            return cls(kernel.F / np.sqrt(values).astype(kernel.F.dtype), values, weights)
+        if everyone and isinstance(kernel, Gram) and (values := kernel.eigenvalues) is not None:
+            vectors = kernel.F / np.sqrt(values).astype(kernel.F.dtype)
+            return cls(vectors, values.astype(float), weights, exact=True)
         F = kernel.F[members]
         F -= np.average(F, axis=0, weights=weights.astype(F.dtype))
         F *= np.sqrt(weights)[:, None]
@@ -66,20 +70,41 @@ class Smoother:
         keep = values > np.finfo(F.dtype).eps * values.max()
         return cls(F @ (rotation[:, keep] / np.sqrt(values[keep])), values[keep], weights)
 
+    def residuals(self, Cs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """√w (y − fit), as Cs × objects × problems."""
+        U, shares = self.vectors, self.weights / self.weights.sum()
+        centered = (np.sqrt(self.weights)[:, None] * (targets - shares @ targets)).astype(U.dtype)
+        shrunk = self.shrinkage(Cs).T[:, :, None] * (U.T @ centered)[:, None]
+        fits = U @ shrunk.reshape(U.shape[1], len(Cs) * targets.shape[1])
+        return centered - fits.reshape(len(U), len(Cs), -1).transpose(1, 0, 2)
+
     def solve(self, C: float, targets: np.ndarray) -> np.ndarray:
         """Gy, which is Cw(y − fit)."""
-        roots = np.sqrt(self.weights)[:, None]
-        centered = roots * (targets - self.weights @ targets / self.weights.sum())
-        rotated = self.vectors.T @ centered.astype(self.vectors.dtype)
-        return C * roots * (centered - self.vectors @ (self._shrinkage(C)[:, None] * rotated))
+        return C * np.sqrt(self.weights)[:, None] * self.residuals(np.array([C]), targets)[0]
+
+    def sure_fits(self, Cs: np.ndarray, targets: np.ndarray, tol: float) -> list[Fit]:
+        """The fits for those first values of C at which rounding cannot come near `tol`."""
+        rounding = _ROUNDING * np.finfo(self.vectors.dtype).eps
+        Cs = Cs[self.exact & (rounding * (1 + Cs * self.values.max(initial=0)) < tol)]
+        if not len(Cs):
+            return []
+        betas = Cs[:, None, None] * self.residuals(Cs, targets)
+        betas -= betas.mean(axis=1, keepdims=True)
+        intercept, met = targets.mean(axis=0), np.ones(targets.shape[1], bool)
+        return [
+            Fit(beta, intercept, met, partial(self.inverse_diagonal, C))
+            for beta, C in zip(betas, Cs, strict=True)
+        ]
 
     def inverse_diagonal(self, C: float) -> np.ndarray:
-        leverage = np.einsum("ij,ij,j->i", self.vectors, self.vectors, self._shrinkage(C))
+        leverage = np.einsum("ij,ij,j->i", self.vectors, self.vectors, self.shrinkage(C))
         freedom = 1 - leverage - self.weights / self.weights.sum()
         return C * self.weights * np.maximum(freedom, 1e-12)
 
-    def _shrinkage(self, C: float) -> np.ndarray:
-        return (self.values / (self.values + 1 / C)).astype(self.vectors.dtype)
+    def shrinkage(self, Cs: np.ndarray | float) -> np.ndarray:
+        """h, with the eigenvalues along its last axis."""
+        ridges = 1 / np.asarray(Cs)[..., None]
+        return (self.values / (self.values + ridges)).astype(self.vectors.dtype)
 
 
 def solve_least_squares(
@@ -96,15 +121,17 @@ def solve_least_squares(
         return [_iterate(kernel, members, targets, 1 / (C * weights), tol, n_jobs) for C in Cs]
     if isinstance(kernel, Features):
         smoother = Smoother.of(kernel, members, weights)
+        if len(fits := smoother.sure_fits(Cs, targets, tol)) == len(Cs):
+            return fits
         F = kernel.F if len(members) == len(kernel) else kernel.F[members]
         # Products are in float64. Large features are converted strip by strip, each time.
         product = partial(_through_features, F.astype(float) if F.size < 1 << 22 else F)
-        fits = [
+        fits += [
             Fit(
                 *_refine(partial(smoother.solve, C), product, targets, C * weights, tol),
                 partial(smoother.inverse_diagonal, C),
             )
-            for C in Cs
+            for C in Cs[len(fits) :]
         ]
         if F.dtype == np.float64 or all(fit.converged.all() for fit in fits):
             return fits

@@ -29,14 +29,20 @@ class Features:
 class Gram(Features):
     """The kernel FFᵀ, for which there is room, so a solver forms it if it wants to.
 
-    ``orthogonal`` promises that the columns of F are centered and orthogonal.
+    Parameters
+    ----------
+    eigenvalues : ndarray, optional
+        If the columns of F are centered and orthogonal, their squared lengths.
+    formed : ndarray, optional
+        FFᵀ, if it is at hand.
     """
 
-    orthogonal: bool = False
+    eigenvalues: np.ndarray | None = None
+    formed: np.ndarray | None = None
 
     @cached
     def matrix(self) -> np.ndarray:
-        return gram(self.F)
+        return gram(self.F) if self.formed is None else self.formed
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +74,9 @@ Kernel = np.ndarray | Features | Rows
 
 def variance(kernel: Kernel) -> float:
     """The mean squared distance of the objects from their mean, in the kernel's space."""
-    if isinstance(kernel, Features):
+    if isinstance(kernel, Gram) and kernel.eigenvalues is not None:
+        value = kernel.eigenvalues.sum(dtype=float) / len(kernel)
+    elif isinstance(kernel, Features):
         value = kernel.F[:: max(len(kernel) // 5000, 1)].var(axis=0, dtype=float).sum()
     elif isinstance(kernel, Rows):
         assert kernel.product is not None

@@ -241,7 +241,8 @@ def median_sample(n: int) -> slice | np.ndarray:
 def typical(square: np.ndarray) -> float:
     """The median off the diagonal; where most pairs are duplicates, that of the others."""
     values = square[np.tri(len(square), k=-1, dtype=bool)]
-    median = float(np.median(values))
-    if median > 0:
-        return median
-    return float(np.median(values[values > 0])) if values.any() else 1.0
+    if not values.any():
+        return 1.0
+    values.partition(half := len(values) // 2)  # NumPy's median is slower, as it seeks two places
+    median = float(np.mean([values[: len(values) - half].max(), values[half]]))
+    return median if median > 0 else float(np.median(values[values > 0]))

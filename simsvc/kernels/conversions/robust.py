@@ -15,6 +15,7 @@ from simsvc.kernels.conversions.base import (
     origin_and_scale,
     typical,
 )
+from simsvc.kernels.conversions.slots import slots
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import SIMILARITY
 
@@ -88,19 +89,13 @@ class Ranks(Conversion):
             self, anchors=gaps[np.linspace(0, len(gaps) - 1, min(len(gaps), QUANTILES)).astype(int)]
         )
 
-    def shares(self, rows: np.ndarray) -> np.ndarray:
-        """q for each cell. Equal values count by half."""
+    def apply(self, rows: np.ndarray) -> np.ndarray:
         assert self.anchors is not None
         values, first, counts = np.unique(self.anchors, return_index=True, return_counts=True)
-        # Slot 2i lies just below the i-th distinct value, and slot 2i + 1 on it.
-        table = np.append(np.column_stack([first, first + counts / 2]), len(self.anchors))
-        gaps = self._gaps(rows)
-        below = values.searchsorted(gaps)
-        slots = 2 * below + (values.take(below, mode="clip") == gaps)
-        return (table / len(self.anchors)).astype(rows.dtype)[slots]
-
-    def apply(self, rows: np.ndarray) -> np.ndarray:
-        return decay(np.sqrt(np.sqrt(2 * self.shares(rows))), self.gamma)
+        # Equal values count by half.
+        nearer = np.append(np.column_stack([first, first + counts / 2]), len(self.anchors))
+        q = (nearer / len(self.anchors)).astype(rows.dtype)
+        return decay(np.sqrt(np.sqrt(2 * q)), self.gamma).take(slots(values, self._gaps(rows)))
 
     def _gaps(self, values: np.ndarray) -> np.ndarray:
         return -values if self.kind == SIMILARITY else values

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import RidgeClassifier
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.svm import SVC
@@ -26,7 +28,8 @@ def forms(X):
     vectors, sizes, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
     rotated = (vectors * sizes)[:, sizes > 1e-9]
     rows = Rows(lambda a, b: K[np.ix_(a, b)], K.diagonal(), 0, K.__matmul__)
-    return [(K, K), (Features(X), K), (Gram(rotated, True), rotated @ rotated.T), (rows, K)]
+    gram = Gram(rotated, sizes[sizes > 1e-9] ** 2)
+    return [(K, K), (Features(X), K), (gram, rotated @ rotated.T), (rows, K)]
 
 
 @given(st.integers(0, 999), st.integers(2, 4), st.booleans(), st.sampled_from([6, 50]))
@@ -46,6 +49,20 @@ def test_every_form_of_a_kernel_gives_ridge_regression(seed, k, weighted, dimens
                 assert_allclose(
                     K @ machines.coef + machines.intercept, expected.reshape(40, -1), atol=1e-6
                 )
+
+
+@given(st.integers(0, 999), st.sampled_from([1e-2, 1e-3, 1e-4]), st.floats(0.1, 3))
+def test_fits_that_are_taken_unchecked_meet_the_equations(seed, tol, width):
+    X, codes, scheme = points(seed, n=90)
+    K = np.exp(-cdist(X, X, "chebyshev") / width)
+    K -= K.mean(axis=0)
+    values, vectors = scipy.linalg.eigh(np.float32(K - K.mean(axis=1)[:, None]), driver="evd")
+    values, vectors = values[values > 1e-6], vectors[:, values > 1e-6]
+    F, Cs = vectors * np.sqrt(values), np.logspace(-2, 4, 13)
+    fits = train_machines(Gram(F, values), codes, Cs, scheme=scheme, tol=tol, **LS)
+    for C, machines in zip(Cs, fits, strict=True):
+        met = F @ (F.T @ machines.coef) + machines.coef / C + machines.intercept
+        assert_allclose(met, 2 * np.eye(3)[codes] - 1, rtol=0, atol=tol)
 
 
 def test_one_against_one_solves_each_pair():
