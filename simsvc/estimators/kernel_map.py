@@ -45,8 +45,8 @@ class KernelMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Divide each similarity by √(s_aa · s_bb).
     conversion : str
         "identity", "laplacian", "gaussian", "centering", "capped", "logarithm", "ranks", "local",
-        "nearest", "space", "laplacian_space" or "gaussian_space". "auto" is "identity" for
-        similarities and "laplacian" for dissimilarities.
+        "nearest", "space", "laplacian_space", "logarithm_space" or "gaussian_space". "auto" is
+        "identity" for similarities and "laplacian" for dissimilarities.
     gamma : float
         The laplacian is exp(−γd/m) and the gaussian exp(−γd²/m²), for the median training
         dissimilarity m.

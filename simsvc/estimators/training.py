@@ -24,6 +24,8 @@ from simsvc.search.judges import Judge
 Parameters = Mapping[str, Any]
 # With more objects than these, a search works in float32, and keeps a hit list sparse.
 SINGLE_ABOVE, SPARSE_ABOVE = 300, 6000
+# It would judge a larger whole matrix on samples, in which a thin list loses most of its hits.
+THIN_ABOVE = 1000
 
 
 def read_training_set(
@@ -63,12 +65,15 @@ def read_training_set(
         return TrainingSet(
             proximities, SCHEMES[options["multiclass"]](classes), weights, solving, own
         )
-    asked = read_grid(options).normalize
+    asked = (grid := read_grid(options)).normalize
     # New rows bring their self-similarities unasked only if a measure computes them. Those of
     # landmarks say too little about all objects.
     at_hand = not is_precomputed(options["measure"]) and not any(m.on_ids for m in given.measures)
     normalize = any(asked) if asked else None if at_hand and given.choice is None else False
-    demand = Demand(cache_size=2000, sparse_above=SPARSE_ABOVE)
+    free = grid.is_open and options["criterion"] == "cv"
+    demand = Demand(
+        cache_size=2000, sparse_above=SPARSE_ABOVE, thin_above=THIN_ABOVE if free else np.inf
+    )
     proximities = given.proximities(
         codes, cleaning_of({**options, "normalize": normalize}), demand, vary=True
     )

@@ -32,6 +32,7 @@ class Demand:
     by_rows : whether the solver can do with rows on demand
     cache_size : the megabytes that such rows may take
     sparse_above : with more objects than this, a hit list stays sparse
+    thin_above : the same for one that holds few of the pairs, even if it comes with gaps instead
     """
 
     converts: bool = True
@@ -41,6 +42,7 @@ class Demand:
     by_rows: bool = False
     cache_size: float = 0.0
     sparse_above: float = np.inf
+    thin_above: float = np.inf
 
     @property
     def budget(self) -> float:

@@ -34,6 +34,8 @@ from simsvc.proximities.whole import Whole
 
 # From these sizes on, computing only the support vectors' rows repays the bookkeeping.
 QUICKER_OBJECTS, QUICKER_CLASS = 8000, 500
+# A list with less than this share of the pairs is thin.
+THIN = 0.1
 
 
 def is_precomputed(measure: Any) -> bool:
@@ -125,10 +127,9 @@ def pick(proximities: Proximities, few_support: bool = True) -> Proximities:
     if isinstance(proximities, Landmarks):
         return proximities.completed()
     demand, n, form = proximities.demand, len(proximities), Whole
-    if proximities.objects is None and sparse.issparse(proximities.square(0)):
-        if proximities.cleaning.absent_is_far and n > demand.sparse_above:
-            return Sparse.like(proximities).completed()
-    elif demand.by_rows and demand.is_kernel(proximities.kinds, proximities.source.measures):
+    if (stored := _hit_list(proximities)) is not None:
+        return Sparse.like(proximities, blocks={0: Block(stored)}).completed()
+    if demand.by_rows and demand.is_kernel(proximities.kinds, proximities.source.measures):
         least = max(QUICKER_OBJECTS, QUICKER_CLASS * (proximities.codes.max() + 1))
         over = 8 * n * n > demand.budget and proximities.cell_size() * n * n > demand.budget
         if over or (few_support and n >= least):
@@ -137,3 +138,17 @@ def pick(proximities: Proximities, few_support: bool = True) -> Proximities:
         matrix = proximities.square(0)
         form = Mapped if is_mapped(matrix) and matrix.nbytes > demand.budget else Whole
     return form.like(proximities).completed()
+
+
+def _hit_list(proximities: Proximities) -> sparse.csr_array | None:
+    """The values as a sparse array, if they are to be held as one."""
+    demand, n = proximities.demand, len(proximities)
+    if len(proximities.blocks) != 1 or proximities.objects is not None:
+        return None
+    values, far = proximities.square(0), proximities.cleaning.absent_is_far
+    room = THIN * n * n if far and n > demand.thin_above else 0
+    if sparse.issparse(values):
+        return values if values.nnz < room or (far and n > demand.sparse_above) else None
+    if room and np.count_nonzero(given := ~np.isnan(values)) < room:
+        return sparse.csr_array((values[given], np.nonzero(given)), shape=values.shape)
+    return None

@@ -12,6 +12,7 @@ from simsvc.kernels.conversions import (
     Laplacian,
     LocalScaling,
     Logarithm,
+    LogarithmSpace,
     Nearest,
     Ranks,
 )
@@ -33,7 +34,7 @@ MARGIN_CS = (1.0, 10.0, 1000.0)
 SQUARES_CS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 # Least squares solves all classes at once. With more than this many, it goes without the hinge.
 MOST_HINGE_CLASSES = 100
-# A sparse search with more objects × classes than this tries only one C.
+# A sparse search with more objects × classes than this tries only one C, and no space.
 MOST_WEIGHTS = 2e7
 LEAST_SQUARES = "least_squares"
 
@@ -88,8 +89,10 @@ def candidates(
     ``bounded`` leaves out what the VC bound cannot judge.
     """
     proximities = training.proximities
-    if not proximities.can_sample:
-        grid = _for_hits(grid)
+    squares: Sequence[float] = SQUARES_CS
+    if not proximities.can_sample:  # each candidate is then a training on all objects
+        huge = len(training) * len(training.scheme.classes) > MOST_WEIGHTS
+        grid, squares = _for_hits(grid, huge), (3.0,) if huge else (1.0, 3.0)
     losses = [loss for loss in grid.loss or LOSSES if not (bounded and loss == LEAST_SQUARES)]
     if LEAST_SQUARES in losses and not (
         proximities.can_sample and len(training.scheme.classes) <= MOST_HINGE_CLASSES
@@ -98,10 +101,6 @@ def candidates(
     repairs = grid.repair or [
         n for n, r in REPAIRS.items() if r.searched and not (bounded and r.always)
     ]
-    squares: Sequence[float] = SQUARES_CS
-    if not proximities.can_sample:  # each C is then a training on all objects
-        huge = len(training) * len(training.scheme.classes) > MOST_WEIGHTS
-        squares = (3.0,) if huge else (1.0, 3.0)
     recipes = [
         Recipe(family, repair, C, loss, relative=grid.C is None)
         for family in _families(
@@ -162,9 +161,9 @@ def best_pair(ranked: Sequence[Recipe], variants: Sequence[Variant]) -> list[Vie
     return [View(first.rule, first.channels + second.channels, (0.5, 0.5))]
 
 
-def _for_hits(grid: Grid) -> Grid:
+def _for_hits(grid: Grid, huge: bool = False) -> Grid:
     """A large hit list cannot be screened, so it gets a short list."""
-    conversion = grid.conversion or (Logarithm.name, Ranks.name)
+    conversion = grid.conversion or (Logarithm.name, Ranks.name, LogarithmSpace.name)[: 3 - huge]
     gamma = grid.gamma or (None if grid.conversion else (1.0,))
     return replace(grid, conversion=conversion, gamma=gamma, repair=grid.repair or ("ridge",))
 

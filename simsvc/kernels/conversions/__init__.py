@@ -8,7 +8,13 @@ one that was registered first.
 from simsvc.kernels.conversions.base import CONVERSIONS, Conversion, Width
 from simsvc.kernels.conversions.plain import Identity, Laplacian, conversion_for
 from simsvc.kernels.conversions.spaces import Space
-from simsvc.kernels.conversions.robust import LocalScaling, Logarithm, Nearest, Ranks
+from simsvc.kernels.conversions.robust import (
+    LocalScaling,
+    Logarithm,
+    LogarithmSpace,
+    Nearest,
+    Ranks,
+)
 
 __all__ = [
     "CONVERSIONS",
@@ -17,6 +23,7 @@ __all__ = [
     "Laplacian",
     "LocalScaling",
     "Logarithm",
+    "LogarithmSpace",
     "Nearest",
     "Ranks",
     "Space",

@@ -16,6 +16,7 @@ from simsvc.kernels.conversions.base import (
     typical,
 )
 from simsvc.kernels.conversions.slots import slots
+from simsvc.kernels.conversions.spaces import Space
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import SIMILARITY
 
@@ -69,6 +70,22 @@ class Logarithm(Conversion):
 
     def _excess(self, values: np.ndarray) -> np.ndarray:
         return values - self.origin if self.kind == SIMILARITY else self.origin - values
+
+
+class LogarithmSpace(Space):
+    """The inner product of two objects' rows, after the logarithm: the hits that they share."""
+
+    name, robust = "logarithm_space", True
+
+    @property
+    def features(self) -> Conversion:
+        assert self.anchors is not None  # their largest value is that of the cap
+        cap = np.expm1([float(self.anchors.max())]) * self.scale
+        return Logarithm(self.kind, self.gamma, self.origin, self.scale, cap)
+
+    def fit(self, matrix: np.ndarray, width: Width | None = None) -> Self:
+        each = Logarithm(self.kind).fit(matrix)
+        return replace(self, origin=each.origin, scale=each.scale, anchors=each(matrix))
 
 
 class Ranks(Conversion):

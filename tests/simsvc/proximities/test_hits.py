@@ -41,7 +41,16 @@ def with_gaps(stored):
     st.integers(0, 99),
     st.sampled_from(["similarity", "dissimilarity"]),
     st.sampled_from(
-        ["identity", "capped", "laplacian", "centering", "ranks", "space", "laplacian_space"]
+        [
+            "identity",
+            "capped",
+            "laplacian",
+            "centering",
+            "ranks",
+            "space",
+            "laplacian_space",
+            "logarithm_space",
+        ]
     ),
     st.sampled_from(["hinge", "least_squares"]),
     st.sampled_from(["ovo", "ovr"]),
@@ -179,6 +188,17 @@ def test_a_search_normalizes_a_sparse_list(monkeypatch):
     model = SimilaritySVCCV(normalize=True).fit(known, y)
     assert "The matrix was kept sparse." in model.repair_report_.notes
     assert model.score(new, truth, self_similarity=np.full(20, 40.0)) > 0.8
+
+
+def test_a_thin_list_is_searched_whole_and_not_on_samples_however_it_comes():
+    known, y, new, truth = hits(n=1100)
+    thin, gaps = (
+        SimilaritySVCCV(missing="far").fit(values, y) for values in (known, with_gaps(known))
+    )
+    assert "The matrix was kept sparse." in gaps.repair_report_.notes
+    assert_allclose(gaps.predict_proba(with_gaps(new)), thin.predict_proba(new), atol=1e-6)
+    assert thin.best_score_ > 0.9 and thin.score(new, truth) >= 0.9
+    assert SimilaritySVCCV(repair="flip", C=1).fit(known, y).repair_report_.action == "flip"
 
 
 @pytest.mark.parametrize("flag", [True, False])
