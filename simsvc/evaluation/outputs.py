@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 
 
 class Outputs(NamedTuple):
@@ -71,21 +69,3 @@ class Tested:
         splits = np.repeat(np.arange(len(tests)), list(map(len, tests)))
         units = np.unique(units[objects], return_inverse=True)[1]
         return cls(classes, objects, codes[objects], splits, units, draws)
-
-
-class StoredClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier for scikit-learn's scorers, whose objects are row numbers of stored outputs."""
-
-    def __init__(self, classes_: np.ndarray, outputs: Outputs) -> None:
-        self.classes_, self.outputs = classes_, outputs
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.outputs.scores[X[:, 0]].argmax(axis=1)]
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        scores = self.outputs.scores[X[:, 0]]
-        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
-
-    @available_if(lambda self: self.outputs.probabilities is not None)
-    def predict_proba(self, X: np.ndarray) -> Any:
-        return np.asarray(self.outputs.probabilities)[X[:, 0]]

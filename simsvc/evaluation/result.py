@@ -52,8 +52,6 @@ class Evaluation:
         What casts doubt on the figures.
     repair_report : RepairReport
         That of the first split's model.
-    held_out : tuple
-        The raw outputs, for the plots. Its form may change.
 
     Examples
     --------
@@ -78,7 +76,7 @@ class Evaluation:
     methods: str = ""
     notes: tuple[str, ...] = ()
     repair_report: RepairReport | None = None
-    held_out: tuple[Outputs, Tested] | None = None
+    _held_out: tuple[Outputs, Tested] | None = None  # for the plots
 
     @property
     def p_value(self) -> float | None:

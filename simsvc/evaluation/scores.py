@@ -10,7 +10,8 @@ from scipy import stats
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from simsvc.errors import InputError, Option
-from simsvc.evaluation.outputs import Outputs, StoredClassifier, Tested
+from simsvc.evaluation.outputs import Outputs, Tested
+from simsvc.search.stored import StoredClassifier
 
 Scoring = str | Callable[..., float] | Sequence[str] | Mapping[str, Any] | None
 LEVEL = 0.95
@@ -137,7 +138,9 @@ class Scorer:
             return float(MEANS[self.function](outputs.scores[rows], codes, tested.splits[rows])[0])
         places = np.arange(len(tested.codes))[rows, None]
         labels = np.array(tested.classes.tolist()) if _plain(tested.classes) else tested.classes
-        return float(self.function(StoredClassifier(labels, outputs), places, labels[codes]))
+        scores, chances = outputs
+        model = StoredClassifier(labels, scores, None if chances is None else chances.__getitem__)
+        return float(self.function(model, places, labels[codes]))
 
     def estimate(self, outputs: Outputs, tested: Tested) -> Estimate:
         """NaN stands for what the scorer cannot compute, such as a log loss of mere decisions."""

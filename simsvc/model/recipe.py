@@ -73,6 +73,14 @@ def solve(training: TrainingSet, recipes: Iterable[Recipe], start: Any = None) -
                 yield Solved(path, converted, repaired, Cs, machines)
 
 
+def by_family(training: TrainingSet, recipes: Iterable[Recipe]) -> list[list[Recipe]]:
+    """The recipes as tasks that can run side by side, with their shared views fitted."""
+    families = grouped(recipes, lambda recipe: recipe.family)
+    for family in families:
+        training.pipeline.fitted(family[0].family.view)
+    return families
+
+
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     """The items in groups of equal key, in order of first appearance."""
     groups = defaultdict(list)

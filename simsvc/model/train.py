@@ -17,7 +17,7 @@ from simsvc.kernels.conversions import Conversion, Space
 from simsvc.model.calibration import Calibration
 from simsvc.model.member import Member
 from simsvc.model.model import Model
-from simsvc.model.recipe import Recipe, Solved, grouped, solve
+from simsvc.model.recipe import Recipe, Solved, by_family, grouped, solve
 from simsvc.model.records import Dual
 from simsvc.model.sample import measured
 from simsvc.model.training_set import TrainingSet
@@ -39,12 +39,10 @@ def train(
     ``start`` gives signed weights, objects × problems, for the solver to start from.
     """
     recipes = sorted(recipes, key=lambda recipe: -recipe.vote)
-    leader, families = recipes[0], grouped(recipes, lambda recipe: recipe.family)
-    for family in families:
-        training.pipeline.fitted(family[0].family.view)
+    leader, families = recipes[0], by_family(training, recipes)
     n_jobs = training.solving.n_jobs if len(training) <= SIDE_BY_SIDE else 1
     parts = map_threads(_train_family, families, n_jobs, (training, leader, start))
-    by_family, frozen, supports, converged, leads = zip(*parts, strict=True)
+    trained, frozen, supports, converged, leads = zip(*parts, strict=True)
     first, report = leads[0]
     if not all(converged):
         warn(
@@ -53,7 +51,7 @@ def train(
             category=SolverWarning,
         )
     support, proximities = np.flatnonzero(np.any(supports, axis=0)), training.proximities
-    members = _merge(list(chain(*by_family)))
+    members = _merge(list(chain(*trained)))
     used = {k for member in members for k in member.view.channels}
     normalized = {k for member in members for k in member.view.channels if member.view.normalize}
     model = Model(

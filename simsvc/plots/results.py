@@ -84,9 +84,9 @@ def roc(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     >>> roc(result).get_legend().get_texts()[0].get_text()
     '0 (AUC = 1.00)'
     """
-    if result.held_out is None:
+    if result._held_out is None:
         raise InputError("This result holds no decisions. Pass one that evaluate returned.")
-    (scores, _), tested = result.held_out
+    (scores, _), tested = result._held_out
     k, grid, ax = len(tested.classes), np.linspace(0, 1, 501), axes(ax)
     parts, curves = comparable(tested.codes, tested.splits), {}
     for code in range(k) if k > 2 else [int(np.bincount(tested.codes, minlength=2).argmin())]:

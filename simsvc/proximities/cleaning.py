@@ -146,6 +146,13 @@ def far_value(missing: str | float, kind: str, low: float, high: float) -> float
     return float(high + step) if kind != SIMILARITY else 0.0 if low >= 0 else float(low - step)
 
 
+def diagonal_value(given: np.ndarray, values: np.ndarray, kind: str) -> float:
+    """What a blank on the diagonal becomes: like the ``given`` ones, or the nearest value."""
+    if given.size:
+        return float(np.median(given))
+    return float(np.nanmax(values) if kind == SIMILARITY else min(np.nanmin(values), 0))
+
+
 def absent_note(count: int, far: float) -> str:
     return f"{count:,} pairs were absent, and count as far: {far:g}."
 
@@ -203,10 +210,7 @@ def _fill_diagonal(matrix: np.ndarray, kind: str, notes: list[str]) -> np.ndarra
     blank = np.flatnonzero(np.isnan(matrix.diagonal()))
     if not blank.size:
         return matrix
-    if blank.size < len(matrix):
-        value = np.nanmedian(matrix.diagonal())
-    else:
-        value = np.nanmax(matrix) if kind == SIMILARITY else min(np.nanmin(matrix), 0)
+    value = diagonal_value(np.delete(matrix.diagonal(), blank), matrix, kind)
     notes.append(f"{blank.size} blank cells on the diagonal were set to {value:g}.")
     matrix = matrix.copy()
     matrix[blank, blank] = value

@@ -15,13 +15,14 @@ from simsvc.proximities.cleaning import (
     Cleaned,
     Findings,
     absent_note,
+    diagonal_value,
     far_value,
     restore_training_rows,
     self_similarities,
 )
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.implausible import warn_of_implausible
-from simsvc.proximities.kind import SIMILARITY, decide_kind
+from simsvc.proximities.kind import decide_kind
 from simsvc.proximities.memory import check_classes
 from simsvc.proximities.refusals import refuse_non_finite
 from simsvc.proximities.scan import scan
@@ -58,13 +59,7 @@ class Sparse(Proximities):
             (np.ones(raw.nnz, bool), raw.indices, raw.indptr), shape=raw.shape
         ).diagonal()
         low, high = raw.data.min(), raw.data.max()
-        blank = (
-            np.median(raw.diagonal()[has_own])
-            if has_own.any()
-            else high
-            if kind == SIMILARITY
-            else min(low, 0)
-        )
+        blank = diagonal_value(raw.diagonal()[has_own], raw.data, kind)
         far = far_value(self.cleaning.missing, kind, min(low, blank), high)
         excess = Hits.of(raw, far, raw.T).excess + sparse.diags_array((blank - far) * ~has_own)
         forward = Hits(sparse.csr_array(excess), far)

@@ -1,7 +1,7 @@
 """Running the finalists through real folds, in which nothing has seen the held-out objects."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from similarities.runtime.progress import Progress
 from simsvc.errors import InputError
-from simsvc.model.recipe import Recipe, grouped, solve
+from simsvc.model.recipe import Recipe, by_family, solve
 from simsvc.model.training_set import TrainingSet
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.kind import SIMILARITY
@@ -51,12 +51,10 @@ def confirm(
     training: TrainingSet, recipes: Sequence[Recipe], folds: Iterator[Fold], progress: Progress
 ) -> HeldOut | None:
     """Cross-validate the recipes. Returns None if no fold could be trained and judged."""
-    families = grouped(recipes, lambda recipe: recipe.family)
     rows: list[np.ndarray] = []
     found: dict[Recipe, list[tuple[np.ndarray, np.ndarray, float]]] = {r: [] for r in recipes}
     while some := list(islice(folds, FOLDS_AT_ONCE)):
-        for fold, family in (tasks := list(product(some, families))):
-            fold.training.pipeline.fitted(family[0].family.view)
+        tasks = [(fold, family) for fold in some for family in by_family(fold.training, recipes)]
         for results in in_turns(
             _try_family, tasks, training, (len(training.scheme.classes),), progress
         ):

@@ -1,16 +1,19 @@
 """Judging candidates by their held-out scores: who leads, and by how many standard errors."""
 
+import warnings
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer
 
 from simsvc.errors import InputError, Option
 from simsvc.model.calibration import Calibration
 from simsvc.model.training_set import TrainingSet
+from simsvc.search.stored import StoredClassifier
 
 # A held-out object counts as half a mistake on the boundary, and as none well beyond this margin.
 SOFTNESS = 0.05
@@ -40,6 +43,12 @@ class Judge:
             )
         self.scorer = None if scoring in (None, "accuracy") else get_scorer(scoring)
         self.named, self.seed = scoring is not None, seed
+
+    def quiet(self) -> AbstractContextManager[Any]:
+        """A poor candidate may never predict some class, of which scorers would warn each time."""
+        if self.scorer is None:
+            return nullcontext()
+        return warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning)
 
     def truth(self, training: TrainingSet, rows: np.ndarray) -> Truth:
         """The classes' weights count in a mistake, unless a scorer says what counts."""
@@ -95,34 +104,16 @@ class Judge:
     def _score(self, outputs: np.ndarray, truth: Truth, rows: Any = slice(None)) -> float:
         assert self.scorer is not None
         given = {} if truth.weights is None else {"sample_weight": truth.weights[rows]}
-        model, places = (
-            _StoredOutputs(truth.classes, outputs),
-            np.arange(len(truth.codes))[rows, None],
+        usual = Calibration.default(len(truth.classes), floor=1e-3)
+        model = StoredClassifier(
+            truth.classes,
+            outputs,
+            lambda some: usual.probabilities(usual.slope / 2 * outputs[some].astype(float)),
         )
+        places = np.arange(len(truth.codes))[rows, None]
         try:
             return float(self.scorer(model, places, truth.classes[truth.codes[rows]], **given))
         except ValueError:
             if len(np.unique(truth.codes)) == len(truth.classes):
                 raise
             return np.nan  # some scorers are undefined unless every class is held out
-
-
-class _StoredOutputs(ClassifierMixin, BaseEstimator):
-    """A classifier for scorers to question, whose objects are row numbers of stored outputs."""
-
-    def __init__(self, classes_: np.ndarray, outputs: np.ndarray) -> None:
-        self.classes_, self.outputs = classes_, outputs
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.outputs[X[:, 0]].argmax(axis=1)]
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        outputs = self.outputs[X[:, 0]].astype(float)
-        return (outputs[:, 1] - outputs[:, 0]) / 2 if len(self.classes_) == 2 else outputs
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        usual = Calibration.default(len(self.classes_), floor=1e-3)
-        return usual.probabilities(usual.slope / 2 * self.outputs[X[:, 0]].astype(float))
-
-    def score(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> float:
-        return float(np.average(self.predict(X) == y, weights=sample_weight))

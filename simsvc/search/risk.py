@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from similarities.runtime.parallel import map_tasks
-from simsvc.model.recipe import Recipe, Solved, grouped, solve
+from simsvc.model.recipe import Recipe, Solved, by_family, solve
 from simsvc.model.training_set import TrainingSet
 from simsvc.search.screen import Rating
 from simsvc.solvers.sources import as_array
@@ -13,9 +13,7 @@ from simsvc.theory import enclosing_sphere, vc_dimension, vc_risk_bound
 
 
 def rate_by_risk(training: TrainingSet, recipes: Sequence[Recipe]) -> dict[Recipe, Rating]:
-    families = grouped(recipes, lambda recipe: recipe.family)
-    for family in families:
-        training.pipeline.fitted(family[0].family.view)
+    families = by_family(training, recipes)
     parts = map_tasks(_rate_family, families, training.solving.n_jobs, (training,))
     return {recipe: rating for part in parts for recipe, rating in part.items()}
 

@@ -68,7 +68,7 @@ def search(
     in_folds = replace(training, proximities=proximities.for_folds())
     count = n_finalists(len(training))
     n_families = len({recipe.family for recipe in recipes})
-    with Progress("Search", n_families + len(splits) * count, "kernels") as progress:
+    with Progress("Search", n_families + len(splits) * count, "kernels") as progress, judge.quiet():
         ratings = {}
         if proximities.can_sample:
             rate = partial(screen, training, in_folds, judge, None if own else splits, progress)
@@ -87,7 +87,8 @@ def search(
         return _without_folds(grid, training, combine)
 
     is_open = grid.is_open and LEAST_SQUARES in (grid.loss or LOSSES)
-    with blas.limited(1):  # its threads, once woken, would spin beside those of the training
+    # The threads of BLAS, once woken, would spin beside those of the training.
+    with blas.limited(1), judge.quiet():
         return vote(training, judge, ratings, best, usual, held_out, combine, is_open)
 
 

@@ -15,7 +15,7 @@ from similarities.runtime.parallel import count_workers, map_tasks
 from similarities.runtime.progress import Progress
 from simsvc.errors import InputError
 from simsvc.kernels.repairs import REPAIRS
-from simsvc.model.recipe import Recipe, grouped
+from simsvc.model.recipe import Recipe, by_family, grouped
 from simsvc.model.training_set import TrainingSet
 from simsvc.search.candidates import LEAST_SQUARES, SQUARES_CS
 from simsvc.search.folds import Split, sample
@@ -75,9 +75,7 @@ def screen(
     if not left_out.judged.any():
         return {}
     truth = judge.truth(part, np.concatenate([b.ravel() for b in left_out.blocks])[left_out.judged])
-    families = grouped(recipes, lambda recipe: recipe.family)
-    for family in families:
-        part.pipeline.fitted(family[0].family.view)
+    families = by_family(part, recipes)
     ratings: dict[Recipe, Rating] = {}
     for found in in_turns(_rate_family, families, part, (part, judge, truth, left_out), progress):
         ratings |= found

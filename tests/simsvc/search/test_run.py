@@ -201,3 +201,10 @@ def test_least_squares_works_with_the_rest_and_copies_few_objects(options, tmp_p
     assert 150 < model.object_counts_[1] < 200
     save(model.compress(15), tmp_path / "model")
     assert load(tmp_path / "model").score(X, y) > 0.95
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_scorer_does_not_warn_of_candidates_that_miss_a_class():
+    y = np.arange(80) < 8
+    X = np.random.default_rng(0).normal(size=(80, 3)) + 2 * y[:, None]
+    assert SimilaritySVCCV("euclidean", scoring="precision").fit(X, y).best_score_ > 0.5
