@@ -73,6 +73,10 @@ class Converted:
         """Convert the cleaned rows of other objects."""
         return self.conversion(self.view.apply(blocks, self.proximities.channels))
 
+    def operator(self, values: Any) -> Any:
+        """Convert rows that the view has made, into something that can multiply weights."""
+        return self.conversion(values)
+
     def repaired(self, repair: str) -> Repaired:
         kernel, replay = REPAIRS[repair].on_whole(self.matrix)
         if replay.psd and replay.left is None and self.matrix.is_decomposed:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
 
 from simsvc.kernels.conversions import (
     CONVERSIONS,
@@ -77,6 +78,16 @@ class ConvertedHits(Converted):
         self._fit_conversion(proximities, family)
         self.is_space = isinstance(self.conversion, Space)
         self.hits: Any = self.conversion.anchors if self.is_space else self.conversion(self.values)
+
+    def operator(self, values: Any) -> Any:
+        if not isinstance(self.conversion, Space):
+            return self.conversion(values)
+        features = self.conversion.features(values)  # their inner products would be dense
+
+        def product(coef: Any) -> np.ndarray:
+            return features @ (self.hits @ coef.reshape(len(self.hits), -1))
+
+        return LinearOperator(features.shape, product, matmat=product, dtype=float)
 
     def repaired(self, repair: str) -> Repaired:
         hits, n, epsilon = self.hits, len(self.hits), 0.0

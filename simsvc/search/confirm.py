@@ -95,7 +95,7 @@ def _try_family(
     converted, repaired = None, {}
     for solved in solutions:
         if converted is None:
-            converted = solved.converted.conversion(values)
+            converted = solved.converted.operator(values)
         if (repair := solved.repaired.repair) not in repaired:
             replay = solved.repaired.replay
             # Not in more precision than the repair has, which would copy its factors.

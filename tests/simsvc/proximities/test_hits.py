@@ -1,5 +1,7 @@
 """Hit lists: absent pairs are far, whether the matrix is made whole or stays sparse."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -199,6 +201,20 @@ def test_a_thin_list_is_searched_whole_and_not_on_samples_however_it_comes():
     assert_allclose(gaps.predict_proba(with_gaps(new)), thin.predict_proba(new), atol=1e-6)
     assert thin.best_score_ > 0.9 and thin.score(new, truth) >= 0.9
     assert SimilaritySVCCV(repair="flip", C=1).fit(known, y).repair_report_.action == "flip"
+
+
+def test_the_search_of_a_long_list_forms_no_dense_rows():
+    n, rng = 10_000, np.random.default_rng(0)
+    rows = np.repeat(np.arange(n), 4)
+    columns = (rows + 2 * np.tile([0, 1, 7, 30], n)) % n
+    known = sparse.csr_array((rng.uniform(1, 2, 4 * n) + (rows == columns), (rows, columns)))
+    model = SimilaritySVCCV(conversion="logarithm_space")
+    model.fit(known, np.arange(n) % 2)  # compiling takes memory too
+    tracemalloc.start()
+    model.fit(known, np.arange(n) % 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.best_score_ > 0.98 and peak < 1000 * 8000 * 8  # the held-out rows of a fold
 
 
 @pytest.mark.parametrize("flag", [True, False])
