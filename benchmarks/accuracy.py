@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 from similarities import DTW, Jaccard, pairwise
 from similarities.series import default_measures
 from simsvc import SimilaritySVC, SimilaritySVCCV, save
-from simsvc.proximities.memory import REPAIR_COPIES, WEIGHT_BYTES
+from simsvc.proximities.memory import REPAIR_COPIES, WEIGHT_BYTES, search_bytes
 
 MATRICES = "aural_sonar protein voting catcortex newsgroups balls3d mur92_judgements"
 SERIES = "ArrowHead ECG200 FacesUCR GunPoint ItalyPowerDemand MedicalImages OSULeaf SwedishLeaf"
@@ -140,6 +140,7 @@ def many_classes(n, k, estimator):
     warm = cdist(points[:350], points[:350], "chebyshev")
     clone(estimator).fit(warm, np.arange(350) % 3)  # loads the compiled code
     before, estimate = peak_memory(), WEIGHT_BYTES * n * k + 8 * n * n * (1 + REPAIR_COPIES)
+    estimate += search_bytes(n, k) * isinstance(estimator, SimilaritySVCCV)
     D, new = np.split(cdist(points, points[:n], "chebyshev"), [n])
     seconds, model = timed(lambda: estimator.fit(D, y[:n]))
     growth = peak_memory() - before

@@ -71,9 +71,8 @@ def read_training_set(
     at_hand = not is_precomputed(options["measure"]) and not any(m.on_ids for m in given.measures)
     normalize = any(asked) if asked else None if at_hand and given.choice is None else False
     free = grid.is_open and options["criterion"] == "cv"
-    demand = Demand(
-        cache_size=2000, sparse_above=SPARSE_ABOVE, thin_above=THIN_ABOVE if free else np.inf
-    )
+    thin = THIN_ABOVE if free else np.inf
+    demand = Demand(searches=True, cache_size=2000, sparse_above=SPARSE_ABOVE, thin_above=thin)
     proximities = given.proximities(
         codes, cleaning_of({**options, "normalize": normalize}), demand, vary=True
     )

@@ -18,17 +18,20 @@ REPAIR_COPIES = 4
 EIGEN_COPIES = 6
 # For each object and class: its sign, its weight and its dual, in the solver and in the model.
 WEIGHT_BYTES = 80
+# For each class and each object of its sample, a search holds the outputs of several candidates.
+OUTPUT_BYTES, MOST_SAMPLED = 200, 1200
 
 
 @dataclass(frozen=True)
 class Demand:
-    """What training will do with the values. The defaults are those of a search.
+    """What training will do with the values.
 
     Attributes
     ----------
     converts, repairs : whether a similarity is converted, and whether it may be repaired
     normalizes : whether it is divided by the self-similarities
     classifies : whether the labels are classes, each of which gets weights
+    searches : whether candidates are compared first
     by_rows : whether the solver can do with rows on demand
     cache_size : the megabytes that such rows may take
     sparse_above : with more objects than this, a hit list stays sparse
@@ -39,6 +42,7 @@ class Demand:
     repairs: bool = True
     normalizes: bool = False
     classifies: bool = True
+    searches: bool = False
     by_rows: bool = False
     cache_size: float = 0.0
     sparse_above: float = np.inf
@@ -85,9 +89,14 @@ def is_mapped(values: np.ndarray) -> bool:
     return isinstance(owner, mmap.mmap)
 
 
-def check_matrices(load: Load, copies: int, measured: bool) -> None:
+def search_bytes(n: int, n_classes: int) -> int:
+    return OUTPUT_BYTES * min(n, MOST_SAMPLED) * n_classes
+
+
+def check_matrices(load: Load, copies: int, measured: bool, searches: bool) -> None:
     """Refuse training on whole matrices, with this many working copies, unless it fits."""
     n, room = len(load.codes), check_classes(load.codes)
+    room = max(room - searches * search_bytes(n, int(load.codes.max()) + 1), 0)
     cells = n * n * (load.blocks + copies)
     if 8 * cells <= room or (size := load.cell_size() * cells) <= room:
         return

@@ -26,7 +26,8 @@ class Whole(Proximities):
         measures = self.source.measures
         held = len(measures) or sum(not is_mapped(b.forward) for b in self.blocks.values())
         load = Load(self.codes * self.demand.classifies, held, self.cell_size)
-        check_matrices(load, self.demand.copies(self.kinds, measures), bool(measures))
+        copies = self.demand.copies(self.kinds, measures)
+        check_matrices(load, copies, bool(measures), self.demand.searches)
         if not measures:
             return replace(
                 self, blocks={k: Block(_dense(b.forward)) for k, b in self.blocks.items()}
