@@ -108,6 +108,7 @@ def search():
     """A path of six values of C on small float32 kernels, as a parameter search asks for it."""
     usps, Cs = load("objects/usps"), 4.0 ** np.arange(-1, 5)
     shapes = load("objects/mpeg7")
+    train_machines(np.eye(2000, dtype=np.float32), np.arange(2000) % 10, Cs)  # compiles
     for name, X, y in [
         ("USPS, 100, two classes", usps["X_train"][:100], usps["y_train"][:100] % 2),
         ("USPS, 2,000, ten classes", usps["X_train"][:2000], usps["y_train"][:2000]),

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from similarities.runtime.jit import REORDER, Intrinsic, jit
+from similarities.runtime.intrinsics import prefetch
+from similarities.runtime.jit import REORDER, jit
 from similarities.runtime.memory import require_memory
 
 # From this many multiplications on, vectorized code repays its compilation.
@@ -98,23 +99,6 @@ def has_hits(rows: Any, far: float | None) -> np.ndarray:
     )
 
 
-@Intrinsic
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start to load the cache line of an element, counted through the flat array."""
-    from llvmlite import ir
-    from numba import types
-    from numba.core.cgutils import int32_t, voidptr_t
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), voidptr_t)
-        form = ir.FunctionType(ir.VoidType(), [voidptr_t, int32_t, int32_t, int32_t])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], form)
-        builder.call(function, [address, *map(int32_t, (0, 3, 1))])  # to read, to keep, as data
-
-    return types.void(array, types.intp), generate
-
-
 @jit(fastmath=REORDER)
 def _add_product(
     starts: np.ndarray,
@@ -128,7 +112,7 @@ def _add_product(
         for cell in range(starts[i], starts[i + 1]):
             ahead = columns[min(cell + AHEAD, columns.size - 1)] * row.size
             for j in range(0, row.size, 16):
-                _prefetch(weights, ahead + j)
+                prefetch(weights, ahead + j)
             value, other = out.dtype.type(values[cell]), weights[columns[cell]]
             for j in range(row.size):
                 row[j] += value * other[j]

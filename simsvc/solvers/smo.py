@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from similarities.runtime.intrinsics import peek, prefetch, swap
 from similarities.runtime.jit import REORDER, jit
-from simsvc.solvers.atomics import peek, swap
 
 _BARE: Any = {"_nrt": False, "no_cfunc_wrapper": True}
 _compiled = jit(**_BARE, fastmath=False)
@@ -571,6 +571,13 @@ def _sweep(
         tries = 0
         _descend(work, level, _BLOCK, count)
         overshoot = _LATE_OVERSHOOT if level == _ACTIVE and done > size // 4 else OVERSHOOT
+        for s in range(count):  # each cell is a cache miss, so ask for them all at once
+            if slots[chosen[s]]:
+                for t in range(s + 1):
+                    prefetch(store, (slots[chosen[s]] - 1) * size + chosen[t])
+            else:
+                for t in range(s + 1):
+                    prefetch(K[objects[s]], objects[t])
         # A flatter block overshoots as a whole.
         for s in range(count):
             row = work.block[s * count :]

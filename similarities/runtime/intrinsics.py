@@ -1,4 +1,4 @@
-"""Atomic operations on one int64 of an array, for compiled threads that share a problem."""
+"""Machine operations on one element of an array, which Numba lacks: atomic access and prefetch."""
 
 import platform
 from typing import Any
@@ -38,3 +38,19 @@ def swap(typing: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
         return builder.extract_value(builder.cmpxchg(address, *arguments[2:], "seq_cst"), 1)
 
     return types.boolean(array, types.intp, types.int64, types.int64), generate
+
+
+@Intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to load the cache line of an element, counted through the flat array."""
+    from llvmlite import ir
+    from numba import types
+    from numba.core.cgutils import int32_t, voidptr_t
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), voidptr_t)
+        form = ir.FunctionType(ir.VoidType(), [voidptr_t, int32_t, int32_t, int32_t])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], form)
+        builder.call(function, [address, *map(int32_t, (0, 3, 1))])  # to read, to keep, as data
+
+    return types.void(array, types.intp), generate
