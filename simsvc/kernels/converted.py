@@ -81,13 +81,13 @@ class Converted:
         kernel, replay = REPAIRS[repair].on_whole(self.matrix)
         if replay.psd and replay.left is None and self.matrix.is_decomposed:
             # Eigenpairs that are at hand solve least squares for every C. They are centered.
-            kernel = replace(self._gram(repair), formed=self.matrix.centered)
+            kernel = replace(self._gram("clip"), formed=self.matrix.centered)
             replay = replace(replay, means=self.matrix.means)
         return Repaired(kernel, repair, replay)
 
     def features(self, repair: str) -> Features:
         """Features of the repaired kernel, from all eigenpairs. A negative part is left out."""
-        return self._gram(repair)
+        return self._gram(repair if REPAIRS[repair].always or not self.is_psd() else "clip")
 
     def _gram(self, repair: str) -> Gram:
         values, vectors = self.matrix.all_pairs.values, self.matrix.all_pairs.vectors

@@ -123,9 +123,9 @@ def solve_least_squares(
         smoother = Smoother.of(kernel, members, weights)
         if len(fits := smoother.sure_fits(Cs, targets, tol)) == len(Cs):
             return fits
-        F = kernel.F if len(members) == len(kernel) else kernel.F[members]
-        # Products are in float64. Large features are converted strip by strip, each time.
-        product = partial(_through_features, F.astype(float) if F.size < 1 << 22 else F)
+        # Features miss the matrix that they came from by rounding, which C multiplies.
+        formed = kernel.formed if isinstance(kernel, Gram) else None
+        product = _product(kernel if formed is None else formed, members)
         fits += [
             Fit(
                 *_refine(partial(smoother.solve, C), product, targets, C * weights, tol),
@@ -133,9 +133,10 @@ def solve_least_squares(
             )
             for C in Cs[len(fits) :]
         ]
-        if F.dtype == np.float64 or all(fit.converged.all() for fit in fits):
+        if kernel.F.dtype == np.float64 or all(fit.converged.all() for fit in fits):
             return fits
-        exact = Features(kernel.F.astype(float))  # C is too large for float32
+        # C is too large for float32.
+        exact = Features(kernel.F.astype(float)) if formed is None else formed
         return solve_least_squares(exact, members, targets, weights, Cs, tol, n_jobs)
     n = len(members)
     remedy = "Least squares needs it twice over. Use ", Option("landmarks"), ", or the hinge loss."
@@ -192,6 +193,15 @@ def _refine(
             break
         beta, intercept, unmet, worst = better
     return beta, intercept, worst <= tol
+
+
+def _product(kernel: np.ndarray | Features, members: np.ndarray) -> Product:
+    """What multiplies the members' kernel, in float64. Large features are converted in strips."""
+    everyone = len(members) == len(kernel)
+    if isinstance(kernel, np.ndarray):
+        return partial(_times, kernel if everyone else among(kernel, members))
+    F = kernel.F if everyone else kernel.F[members]
+    return partial(_through_features, F.astype(float) if F.size < 1 << 22 else F)
 
 
 def _times(K: np.ndarray, beta: np.ndarray) -> np.ndarray:

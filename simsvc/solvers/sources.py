@@ -34,7 +34,7 @@ class Gram(Features):
     eigenvalues : ndarray, optional
         If the columns of F are centered and orthogonal, their squared lengths.
     formed : ndarray, optional
-        FFᵀ, if it is at hand.
+        The matrix that F was factored from, if that is at hand. It is the one to solve.
     """
 
     eigenvalues: np.ndarray | None = None
