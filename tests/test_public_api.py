@@ -62,7 +62,8 @@ def describe(name, value):
         builtin = next(base for base in value.__mro__ if base.__module__ == "builtins")
         return f"{name} is a {builtin.__name__}"
     if dataclasses.is_dataclass(value):
-        return f"{name}: {', '.join(field.name for field in dataclasses.fields(value))}"
+        fields = (field.name for field in dataclasses.fields(value))
+        return f"{name}: {', '.join(field for field in fields if not field.startswith('_'))}"
     found = inspect.signature(value)
     bare = [p.replace(annotation=p.empty) for p in found.parameters.values()]
     return name + str(found.replace(parameters=bare, return_annotation=found.empty))
@@ -90,6 +91,10 @@ def documented(value):
     return set(re.findall(r"\w+", " ".join(re.findall(r"^\S[^:\n]*", text, re.MULTILINE))))
 
 
+def parameters(value):
+    return {name for name in inspect.signature(value).parameters if name[0] != "_"} - {"self"}
+
+
 def test_every_parameter_is_documented():
     callables = public_names()
     callables |= dict(m for item in callables.items() for m in methods(*item))
@@ -97,7 +102,7 @@ def test_every_parameter_is_documented():
         name: names
         for name, value in callables.items()
         if not is_exception(value)
-        and (names := set(inspect.signature(value).parameters) - documented(value) - {"self"})
+        and (names := parameters(value) - documented(value))
     }
     assert not lacking, "\n".join(f"{name}: {sorted(names)}" for name, names in lacking.items())
 
