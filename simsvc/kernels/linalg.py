@@ -87,6 +87,8 @@ def smallest_ridge(product: Callable[[np.ndarray], np.ndarray], n: int, size: fl
         image = product((vector - vector.mean()).reshape(n, 1)).ravel()
         return image - image.mean() - size * vector.ravel()
 
+    if not size:
+        return 0.0
     start = np.random.default_rng(0).standard_normal(n)
     values, vectors = eigsh(
         LinearOperator((n, n), shifted, dtype=float),

@@ -15,6 +15,7 @@ from simsvc.proximities.implausible import warn_of_implausible
 from simsvc.proximities.kind import SIMILARITY, Speaker, decide_kind
 from simsvc.proximities.refusals import (
     check_gaps,
+    check_hits,
     check_variation,
     is_finite,
     positive,
@@ -92,10 +93,11 @@ def clean(
             check_gaps(gaps, missing == "complete", ids, ids, "pairs")
     if not (missing_pairs and options.absent_is_far):
         check_variation(matrix)
+    elif not options.in_fold:
+        check_hits(np.isfinite(matrix).sum(), len(matrix) * (len(matrix) - 1) // 2 - missing_pairs)
     speaker = "settled" if options.in_fold else options.speaker
-    kind, grounds = decide_kind(matrix, kind, codes, speaker)
-    if grounds:
-        notes.append(f"Taken for a {kind}, judging by {grounds}.")
+    decided = decide_kind(matrix, kind, codes, speaker)
+    kind, notes = decided.kind, notes + decided.notes
     if speaker != "settled":
         warn_of_implausible(matrix, kind, extremes, ids)
     if not plain:

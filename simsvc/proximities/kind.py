@@ -33,6 +33,10 @@ class Decided(NamedTuple):
     kind: str
     grounds: str | None = None
 
+    @property
+    def notes(self) -> list[str]:
+        return [f"Taken for a {self.kind}, judging by {self.grounds}."] if self.grounds else []
+
 
 def decide_kind(
     matrix: np.ndarray, stated: str, codes: np.ndarray | None, speaker: Speaker = "user"
@@ -133,7 +137,7 @@ def _diagonal_kind(matrix: np.ndarray, diagonal: np.ndarray) -> str | None:
     if (blank := np.isnan(diagonal)).any():
         diagonal = np.where(blank, np.median(diagonal[~blank]), diagonal)
     for count in (CELLS, 1 << 22):  # look further only if the first sample is all ties and gaps
-        i, j = sample_cells(len(matrix), count)
+        i, j = sample_cells.__wrapped__(len(matrix), count)  # too large to keep
         lead = (diagonal[i] + diagonal[j]) / 2 - matrix[i, j]
         above, below = np.count_nonzero(lead > 0), np.count_nonzero(lead < 0)
         if above + below:

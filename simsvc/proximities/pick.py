@@ -147,8 +147,13 @@ def _hit_list(proximities: Proximities) -> sparse.csr_array | None:
         return None
     values, far = proximities.square(0), proximities.cleaning.absent_is_far
     room = THIN * n * n if far and n > demand.thin_above else 0
-    if sparse.issparse(values):
-        return values if values.nnz < room or (far and n > demand.sparse_above) else None
-    if room and np.count_nonzero(given := ~np.isnan(values)) < room:
-        return sparse.csr_array((values[given], np.nonzero(given)), shape=values.shape)
-    return None
+    if not sparse.issparse(values):
+        if not room or np.count_nonzero(given := ~np.isnan(values)) >= room:
+            return None
+        values = sparse.csr_array((values[given], np.nonzero(given)), shape=values.shape)
+    elif far and n > demand.sparse_above:
+        return values
+    # The short list of recipes for hits takes the absent pairs for the farthest.
+    value = proximities.cleaning.missing
+    amid = not isinstance(value, str) and (values.data < value).any() & (values.data > value).any()
+    return values if values.nnz < room and not amid else None

@@ -62,6 +62,15 @@ def check_gaps(gaps: np.ndarray, allowed: bool, row_ids: Ids, column_ids: Ids, u
         )
 
 
+def check_hits(n_values: int, n_pairs: int) -> None:
+    """Refuse a hit list without any value, and warn of one without any between two objects."""
+    remedy = "Check that the IDs are those of the labels, or search with a looser threshold."
+    if not n_values:
+        raise InputError(f"The hit list holds no hit among the training objects. {remedy}")
+    if not n_pairs:
+        warn(f"No training object has a hit on another, so little can be learned. {remedy}")
+
+
 def check_variation(matrix: np.ndarray) -> None:
     sample = matrix[sample_cells(len(matrix))]
     if np.fmax.reduce(sample) > np.fmin.reduce(sample):

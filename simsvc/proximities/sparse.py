@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from similarities import ProximityMatrix
+from similarities.triangles import mirror
 from simsvc.proximities.base import Proximities
 from simsvc.proximities.block import Block
 from simsvc.proximities.channel import Channel
@@ -22,13 +23,12 @@ from simsvc.proximities.cleaning import (
 )
 from simsvc.proximities.hits import Hits
 from simsvc.proximities.implausible import warn_of_implausible
-from simsvc.proximities.kind import decide_kind
+from simsvc.proximities.kind import BLANK_SAMPLE, Decided, decide_kind
 from simsvc.proximities.memory import check_classes
-from simsvc.proximities.refusals import refuse_non_finite
+from simsvc.proximities.refusals import check_hits, refuse_non_finite
 from simsvc.proximities.scan import scan
 from simsvc.proximities.symmetry import Asymmetry
 
-KIND_SAMPLE = 1000
 # For each object and class: a target and a weight in float32, and the weight's copies.
 WEIGHT_BYTES = 16
 
@@ -54,12 +54,14 @@ class Sparse(Proximities):
         """As a whole matrix with NaN for the absent pairs would be cleaned."""
         raw, n = self.square(0), len(self)
         refuse_non_finite(raw, self.ids, self.ids)
-        kind = self._kind(raw)
         has_own = sparse.csr_array(
             (np.ones(raw.nnz, bool), raw.indices, raw.indptr), shape=raw.shape
         ).diagonal()
-        low, high = raw.data.min(), raw.data.max()
-        blank = diagonal_value(raw.diagonal()[has_own], raw.data, kind)
+        if not self.cleaning.in_fold:
+            check_hits(raw.nnz, raw.nnz - has_own.sum())
+        decided, values = self._kind(raw), raw.data if raw.nnz else np.ones(1)
+        kind, low, high = decided.kind, values.min(), values.max()
+        blank = diagonal_value(raw.diagonal()[has_own], values, kind)
         far = far_value(self.cleaning.missing, kind, min(low, blank), high)
         excess = Hits.of(raw, far, raw.T).excess + sparse.diags_array((blank - far) * ~has_own)
         forward = Hits(sparse.csr_array(excess), far)
@@ -69,24 +71,23 @@ class Sparse(Proximities):
         size = np.linalg.norm(odd) / (2 * np.linalg.norm(forward.excess.data))
         absent = (n * n - forward.excess.nnz) // 2
         own = self_similarities(forward.diagonal(), kind, self.cleaning, self.ids)
-        findings = Findings(
-            Asymmetry(len(odd) // 2, float(size)), absent, (absent_note(absent, far),)
-        )
+        notes = *decided.notes, absent_note(absent, far)
+        findings = Findings(Asymmetry(len(odd) // 2, float(size)), absent, notes)
         block = Block(forward, reverse if len(odd) else None, own)
         return {0: Cleaned(raw, block, Channel(kind, len(odd) > 0, own, None, far), findings)}
 
-    def _kind(self, raw: sparse.csr_array) -> str:
+    def _kind(self, raw: sparse.csr_array) -> Decided:
         """Judged on objects that have hits among one another, which a random sample has not.
 
         The pairs with the extreme values join them, in case those are implausible.
         """
         if self.cleaning.in_fold or self.cleaning.speaker == "settled":
-            return self.kinds[0]
+            return Decided(self.kinds[0])
         extremes = np.array([raw.data.argmin(), raw.data.argmax()])
         pairs = [raw.indptr.searchsorted(extremes, "right") - 1, raw.indices[extremes]]
-        near = np.union1d(reverse_cuthill_mckee(raw)[-KIND_SAMPLE:], pairs)
-        sample = np.asarray(ProximityMatrix(raw[near][:, near]))
-        kind = decide_kind(sample, self.kinds[0], self.codes[near], self.cleaning.speaker).kind
+        near = np.union1d(reverse_cuthill_mckee(raw)[np.size(pairs) - BLANK_SAMPLE :], pairs)
+        sample = mirror(np.asarray(ProximityMatrix(raw[near][:, near])), None)
+        decided = decide_kind(sample, self.kinds[0], self.codes[near], self.cleaning.speaker)
         names = tuple(self.ids[i] if self.ids else str(i) for i in near)
-        warn_of_implausible(sample, kind, scan(sample), names)
-        return kind
+        warn_of_implausible(sample, decided.kind, scan(sample), names)
+        return decided

@@ -91,8 +91,7 @@ def candidates(
     proximities = training.proximities
     squares: Sequence[float] = SQUARES_CS
     if not proximities.can_sample:  # each candidate is then a training on all objects
-        huge = len(training) * len(training.scheme.classes) > MOST_WEIGHTS
-        grid, squares = _for_hits(grid, huge), (3.0,) if huge else (1.0, 3.0)
+        grid, squares = _for_hits(grid, training)
     losses = [loss for loss in grid.loss or LOSSES if not (bounded and loss == LEAST_SQUARES)]
     if LEAST_SQUARES in losses and not (
         proximities.can_sample and len(training.scheme.classes) <= MOST_HINGE_CLASSES
@@ -131,7 +130,7 @@ def without_evidence(grid: Grid, training: TrainingSet) -> list[Recipe]:
     values = training.pipeline.fitted(view).apply(proximities.squares, proximities.channels)
     names: Sequence[str] = [Laplacian.name, LocalScaling.name]
     if not proximities.can_sample:
-        grid = _for_hits(grid)
+        grid, _ = _for_hits(grid, training)
     elif len(values) > 3 and not grid.conversion:
         kind = view.kind(proximities.channels)
         origin, scale = origin_and_scale(values, kind)
@@ -161,11 +160,17 @@ def best_pair(ranked: Sequence[Recipe], variants: Sequence[Variant]) -> list[Vie
     return [View(first.rule, first.channels + second.channels, (0.5, 0.5))]
 
 
-def _for_hits(grid: Grid, huge: bool = False) -> Grid:
-    """A large hit list cannot be screened, so it gets a short list."""
-    conversion = grid.conversion or (Logarithm.name, Ranks.name, LogarithmSpace.name)[: 3 - huge]
-    gamma = grid.gamma or (None if grid.conversion else (1.0,))
-    return replace(grid, conversion=conversion, gamma=gamma, repair=grid.repair or ("ridge",))
+def _for_hits(grid: Grid, training: TrainingSet) -> tuple[Grid, Sequence[float]]:
+    """A large hit list cannot be screened, so it gets a short list, and few values of C."""
+    names, Cs = [Logarithm.name, Ranks.name], [3.0]
+    if len(training) * len(training.scheme.classes) <= MOST_WEIGHTS:
+        names, Cs = [*names, LogarithmSpace.name], [1.0, *Cs]
+    return replace(
+        grid,
+        conversion=grid.conversion or tuple(names),
+        gamma=grid.gamma or (None if grid.conversion else (1.0,)),
+        repair=grid.repair or ("ridge",),
+    ), Cs
 
 
 def _families(grid: Grid, training: TrainingSet, views: Sequence[View]) -> list[Family]:

@@ -148,7 +148,7 @@ def _warn_of_rivals(errors: dict[str, np.ndarray], repeats: float) -> None:
         if _lead(theirs, ours[1], repeats) > CLEARLY:
             warn(
                 f"In cross-validation {name} errs on {theirs.mean():.1%}, and the model on "
-                f"{ours[1].mean():.1%}. Leave more choices to the search, and see what ",
+                f"{ours[1].mean():.1%}. Leave any fixed choice to the search, and see what ",
                 Wording("simsvc.diagnose", "`simsvc diagnose`"),
                 " says of the matrix.",
             )

@@ -60,7 +60,8 @@ class Logarithm(Conversion):
         fitted = replace(
             self, origin=float(matrix.min() if self.kind == SIMILARITY else matrix.max())
         )
-        excess = fitted._excess(_pairs(matrix))
+        if not (excess := fitted._excess(_pairs(matrix))).any():  # new rows may still have hits
+            excess = fitted._excess(matrix.diagonal())
         scale = float(np.median(excess[excess > 0])) if excess.any() else 1.0
         return replace(fitted, scale=scale, anchors=excess.max(keepdims=True))
 

@@ -9,13 +9,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
+from sklearn.neighbors import kneighbors_graph
 
 from similarities import ProximityMatrix
-from simsvc import KernelMap, SimilaritySVC, SimilaritySVCCV, diagnose, load, save
+from simsvc import KernelMap, SimilaritySVC, SimilaritySVCCV, diagnose, evaluate, load, save
 from simsvc.proximities.hits import Hits
 
 pytestmark = pytest.mark.filterwarnings("ignore:The ridge is")
 SPARSE = {"cache_size": 1e-3}
+KEPT_SPARSE = "The matrix was kept sparse."
 
 
 def hits(seed=0, kind="similarity", n=90, self_hits=True):
@@ -197,10 +200,46 @@ def test_a_thin_list_is_searched_whole_and_not_on_samples_however_it_comes():
     thin, gaps = (
         SimilaritySVCCV(missing="far").fit(values, y) for values in (known, with_gaps(known))
     )
-    assert "The matrix was kept sparse." in gaps.repair_report_.notes
+    assert KEPT_SPARSE in gaps.repair_report_.notes
     assert_allclose(gaps.predict_proba(with_gaps(new)), thin.predict_proba(new), atol=1e-6)
     assert thin.best_score_ > 0.9 and thin.score(new, truth) >= 0.9
     assert SimilaritySVCCV(repair="flip", C=1).fit(known, y).repair_report_.action == "flip"
+
+
+@pytest.mark.parametrize("n", [30, 1100])
+def test_a_list_of_self_hits_alone_is_warned_of_and_an_empty_one_refused(n):
+    y, own = np.arange(n) % 3, 5 * sparse.eye_array(n, format="csr")
+    with pytest.warns(UserWarning, match="No training object has a hit on another"):
+        model = SimilaritySVCCV(kind="similarity").fit(own, y)
+    assert model.score(own[:20] * 0.8, y[:20]) == 1
+    with pytest.raises(ValueError, match="holds no hit"):
+        SimilaritySVCCV().fit(sparse.csr_array((n, n)), y)
+
+
+@pytest.mark.filterwarnings("ignore:.*No object can be held", "ignore:.*no hit")
+@pytest.mark.parametrize("self_hits", [True, False])
+def test_a_few_objects_of_a_thin_list_can_be_trained_on(self_hits):
+    known, y, *_ = hits(n=1100, self_hits=self_hits)
+    # Three objects are hit by few queries, so the others are guessed.
+    known = ProximityMatrix(known, kind="similarity")
+    assert evaluate(known, y, per_class=1, repeats=2).error == pytest.approx(2 / 3, abs=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_labels_tell_the_kind_of_a_graph_of_neighbors():
+    X, y = load_digits(return_X_y=True)
+    chosen = np.random.default_rng(0).permutation(len(X))[:1200]
+    graph = kneighbors_graph(X[chosen], 10, mode="distance")
+    graph.data = np.exp(-graph.data / 20)
+    notes = SimilaritySVCCV().fit(graph, y[chosen]).repair_report_.notes
+    assert {"Taken for a similarity, judging by the labels.", KEPT_SPARSE} <= set(notes)
+
+
+def test_a_thin_list_is_made_whole_if_absent_pairs_are_not_the_farthest():
+    known, y, *_ = hits(n=1100)
+    for missing, is_sparse in (0, True), (np.median(known.data), False):
+        notes = SimilaritySVCCV(missing=missing).fit(known, y).repair_report_.notes
+        assert (KEPT_SPARSE in notes) == is_sparse
 
 
 def test_the_search_of_a_long_list_forms_no_dense_rows():
