@@ -101,8 +101,7 @@ def test_every_parameter_is_documented():
     lacking = {
         name: names
         for name, value in callables.items()
-        if not is_exception(value)
-        and (names := parameters(value) - documented(value))
+        if not is_exception(value) and (names := parameters(value) - documented(value))
     }
     assert not lacking, "\n".join(f"{name}: {sorted(names)}" for name, names in lacking.items())
 
